@@ -1,0 +1,55 @@
+"""An autonomous agent that fills your markdown templates with facts you can check."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from autoagent.api.batch import batch
+    from autoagent.api.documents import export, refresh, verify
+    from autoagent.api.runs import resume, run
+    from autoagent.api.upkeep import feedback, prune, rewind
+    from autoagent.api.watch import status, tell
+    from autoagent.commands.session import Session
+    from autoagent.core import events
+    from autoagent.core.command import command
+    from autoagent.core.errors import Mistake, Refused, UsageError
+
+# Each name loads on first use, so that `autoagent status` does not pay for the agent.
+_HOMES = {
+    "api.batch": ("batch",),
+    "api.documents": ("export", "refresh", "verify"),
+    "api.runs": ("resume", "run"),
+    "api.upkeep": ("feedback", "prune", "rewind"),
+    "api.watch": ("status", "tell"),
+    "commands.session": ("Session",),
+    "core.command": ("command",),
+    "core.errors": ("Mistake", "Refused", "UsageError"),
+}
+__all__ = [
+    "Mistake",
+    "Refused",
+    "Session",
+    "UsageError",
+    "batch",
+    "command",
+    "events",
+    "export",
+    "feedback",
+    "prune",
+    "refresh",
+    "resume",
+    "rewind",
+    "run",
+    "status",
+    "tell",
+    "verify",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "events":
+        return import_module("autoagent.core.events")
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(import_module(f"autoagent.{module}"), name)
+    raise AttributeError(f"module 'autoagent' has no attribute {name!r}")

@@ -1,0 +1,3 @@
+from autoagent.cli.main import main
+
+main()

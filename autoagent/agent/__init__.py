@@ -1,0 +1,1 @@
+"""The loop and all that it needs to ask, check and finish."""

@@ -1,0 +1,54 @@
+"""The morning after: one short page on what a run delivered, what it did not, and what it cost."""
+
+import re
+import time
+from contextlib import suppress
+
+from autoagent.core.errors import AgentError
+from autoagent.core.events import RunEnded
+from autoagent.core.text import one_line, some
+from autoagent.documents.citations import OUR_MARKER
+from autoagent.documents.markdown import inert
+from autoagent.sources.library import Library
+from autoagent.workspace.files import Files
+from autoagent.workspace.state import RunState
+from autoagent.workspace.versions import write_atomically
+
+
+def count_sources(state: RunState, files: Files, library: Library) -> tuple[dict[str, int], list[str]]:
+    """How many were cited, unused and unreadable; and the cited pages that an earlier run had fetched."""
+    numbers: set[int] = set()
+    for path in (path for path in state.files if path.lower().endswith((".md", ".txt"))):
+        with suppress(AgentError, OSError):
+            numbers.update(map(int, OUR_MARKER.findall(files.text(path))))
+    passages = library.passages(numbers)
+    cited = {one.location for one in passages}
+    pages = {source.location for source in library.sources("web") if source.fetched >= state.started}
+    at_hand = pages | set(files.workspace.files("sources"))
+    unreadable = {location for location in state.failed if location not in cited | pages} - {"web search"}
+    reused = {one.location: one.fetched for one in passages if one.kind == "web" and one.fetched < state.started}
+    counts = {"cited": len(cited), "unused": len(at_hand - cited - unreadable), "unreadable": len(unreadable)}
+    return counts, [f"{url}, read {time.strftime('%Y-%m-%d %H:%M', time.localtime(at))}" for url, at in reused.items()]
+
+
+def write_account(state: RunState, ended: RunEnded, reused: list[str], files: Files) -> str:
+    absent = [f"{path}: {some(one.not_found, 10)}" for path, one in state.filled.items() if one.not_found and one.found]
+    lists = {
+        "Delivered": [f"[{re.sub(r'[][]', '', path)}](<../{path}>)" for path in ended.files] or ["No files."],
+        "Not delivered": map(inert, ended.gaps),
+        "Not in the sources": map(inert, absent),
+        "Sources that failed": (inert(f"{location}: {cause}") for location, cause in state.failed.items()),
+        "Pages reused from an earlier run": map(inert, reused),
+        "Assumed in place of asking": map(inert, state.assumptions),
+        "Cost": [
+            f"{state.usage}" + (f", on {inert(state.model.model)}." if state.model else "."),
+            "Sources: " + ", ".join(f"{number} {what}" for what, number in ended.sources.items()) + ".",
+        ],
+    }
+    text = f"# Run {state.run}: {ended.status}\n\nGoal: {inert(one_line(state.goal, 600))}\n\n{inert(one_line(ended.reason, 1500))}\n"
+    for title, found in lists.items():
+        if items := list(found):
+            items = items[:25] + [f"And {len(items) - 25} more."] * (len(items) > 25)
+            text += f"\n## {title}\n\n" + "".join(f"- {item}\n" for item in items)
+    write_atomically(files.workspace.root / (path := f"runs/{state.run}.md"), text.encode())
+    return path

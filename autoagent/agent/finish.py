@@ -1,0 +1,125 @@
+"""The finish check: what must hold before a run may call itself complete."""
+
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+
+from autoagent.core.errors import AgentError
+from autoagent.core.text import decode, digest, some
+from autoagent.documents.check import Checker
+from autoagent.documents.conform import problems
+from autoagent.documents.template import parse
+from autoagent.workspace.files import Files
+from autoagent.workspace.paths import OWN_FOLDERS
+from autoagent.workspace.state import RunState
+
+PROSE = (".md", ".markdown", ".txt")
+
+
+def _assign(options: dict[str, list[str]]) -> dict[str, str]:
+    """A document of its own for as many templates as can have one."""
+    owner: dict[str, str] = {}
+
+    def place(template: str, visited: set[str]) -> bool:
+        for path in options[template]:
+            if path not in visited:
+                visited.add(path)
+                if path not in owner or place(owner[path], visited):
+                    owner[path] = template
+                    return True
+        return False
+
+    for template in options:
+        place(template, set())
+    return {template: path for path, template in owner.items()}
+
+
+@dataclass(frozen=True)
+class Finish:
+    files: Files
+    state: RunState
+
+    def _texts(self, agent: str | None = None) -> dict[str, str]:
+        """The prose that the run, or one of its agents, wrote."""
+        texts = {}
+        for path in self.state.files:
+            mine = agent is None or self.state.changed[path].agent == agent
+            if mine and path.lower().endswith(PROSE) and not path.startswith("templates/") and self.files.exists(path):
+                with suppress(AgentError, OSError):
+                    texts[path] = self.files.text(path)
+        return texts
+
+    def open_templates(self) -> dict[str, str]:
+        """Each required template that has no conforming document of its own, and why."""
+        if not self.state.required:
+            return {}
+        texts, faults = self._texts(), {}
+        for name, text in self.state.required.items():
+            template = parse(name, text)
+            wanted = template.output.removeprefix("./")
+            candidates = [path for path in texts if path == wanted] if wanted else list(texts)
+            filled = {path: one for path, one in self.state.filled.items() if one.file in texts}
+            faults[name] = {
+                path: [] if self._rendered(path, name, texts[path]) else problems(template, texts[path])
+                for path in candidates
+                if not (
+                    path in filled and filled[path].template != name and filled[path].version == digest(texts[path])
+                )
+                and not path.startswith(OWN_FOLDERS)
+            }
+        placed = _assign(
+            {name: [path for path, found in by_path.items() if not found] for name, by_path in faults.items()}
+        )
+        missing = {}
+        for name in (name for name in faults if name not in placed):
+            free = {path: found for path, found in faults[name].items() if path not in placed.values()}
+            nearest = min(free, key=lambda path: len(free[path]), default="")
+            output = parse(name, self.state.required[name]).output
+            missing[name] = f"No document{f' at {output}' * bool(output)} follows the required template {name}."
+            missing[name] += f" In {nearest}: {'; '.join(free[nearest][:6])}." if nearest else ""
+        return missing
+
+    def _rendered(self, path: str, name: str, text: str) -> bool:
+        """Code rendered it from the template as it now is, so only the user's own edits can have changed it."""
+        filled = self.state.filled.get(path)
+        return bool(
+            filled
+            and filled.template == name
+            and filled.version == digest(text)
+            and filled.at > self.state.templates[name].at
+        )
+
+    def absent_files(self) -> list[str]:
+        return [name for name in self.state.outputs if not self.files.exists(name)]
+
+    def citation_faults(self, agent: str | None = None) -> list[str]:
+        """Faults that were there before the run, or that the user typed since, are not the run's."""
+        texts = {
+            path: text for path, text in self._texts(agent).items() if "[^" in text or "://" in text or "](" in text
+        }
+        checker, found = Checker(self.files) if texts else None, []
+        for path, text in texts.items():
+            assert checker
+            change, file, versions = self.state.changed[path], self.files.workspace.root / path, self.files.versions
+            faults = checker.check(file, text).faults
+            if faults and change.after:
+                before = decode(versions.read(change.before)) if change.before else ""
+                old = Counter(fault.text for fault in checker.check(file, before).faults)
+                own = Counter(fault.text for fault in checker.check(file, decode(versions.read(change.after))).faults)
+                found += [f"{path}, line {fault.line}: {fault.text}." for fault in faults if fault.text in own - old]
+        return found
+
+    def missing(self) -> list[str]:
+        absent = [f"The goal asks for {name}, which does not exist." for name in self.absent_files()]
+        return [*self.open_templates().values(), *absent, *self.citation_faults()]
+
+    def unresearched(self) -> list[str]:
+        """Gaps that make a finished run incomplete."""
+        gaps = []
+        for path, filled in self.state.filled.items():
+            text = self.files.text(path) if self.files.exists(path) else ""
+            if filled.not_checked and "Not checked" in text:
+                gaps.append(f"{path}: not checked: {some(filled.not_checked, 10)}.")
+            elif not filled.found and "Not found" in text:
+                gaps.append(f"{path}: the sources had nothing for any slot.")
+        return gaps

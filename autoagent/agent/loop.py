@@ -1,0 +1,149 @@
+"""The loop: notice changes, ask, validate, approve, dispatch, record. It emits events and never prints."""
+
+import json
+import time
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING
+
+from autoagent.agent import narrow
+from autoagent.agent.dispatch import Dispatcher
+from autoagent.agent.history import History, Turn, size_of, squeezed
+from autoagent.agent.lead import Lead
+from autoagent.agent.news import News
+from autoagent.agent.reply import read_reply
+from autoagent.agent.ruts import Ruts
+from autoagent.agent.schema import step_schema
+from autoagent.commands.session import Session
+from autoagent.core.command import Schema
+from autoagent.core.errors import Halt, Mistake
+from autoagent.core.events import Event, Folded, Noted, Replied, Spent
+from autoagent.core.goal import Goal
+from autoagent.core.prompts import prompt
+from autoagent.core.text import some
+from autoagent.model.budget import Request
+from autoagent.model.client import Overflow
+
+if TYPE_CHECKING:
+    from autoagent.agent.run import Run
+
+PAGE = 12_000  # characters of one result
+MOST_OVERFLOWS = 8
+
+
+class Agent:
+    """The main agent has no name. A sub-agent is the same loop with a name, a folder and no sub-agents."""
+
+    def __init__(self, run: "Run", name: str, goal: str) -> None:
+        self.run, self.name, self.goal = run, name, Goal(goal)
+        self.history, self.ruts = History(), Ruts()
+        self.commands = {key: one for key, one in run.commands.items() if not name or one.family != "agents"}
+        self._stale_noted = False
+
+    def work(self) -> str:
+        """Take steps until the finish is accepted, and give the closing words. Raises Halt on any other ending."""
+        news, lead = News(self), Lead(self)
+        while True:
+            if (turn := self.history.turn) and turn.open:
+                self._carry_out(turn)
+            news.look()
+            if self.history.finished is not None:
+                return self.history.finished
+            news.mind_the_rut()
+            self.run.record_step(self._led(lead) or self._ask(), self.name)
+
+    def _carry_out(self, turn: Turn) -> None:
+        verdict = self.run.approver.decide([] if turn.started else turn.reply.commands, self.commands)
+        session = partial(self.session, turn.reply.step, verdict.action == "approved")
+        dispatcher = Dispatcher(turn, self.commands, self.ruts, session)
+        if verdict.action in ("run", "approved"):
+            dispatcher.run()
+            return
+        dispatcher.decline(turn.open, "Not run: the user declined it.")
+        if verdict.action == "stop":
+            raise Halt("stopped", "You stopped the run.")
+        if verdict.action == "feedback":
+            self.emit(Noted(verdict.text, f"told:feedback:{turn.reply.step}", by_user=True))
+        else:
+            subject = f"It proposes: {json.dumps(turn.reply.commands, ensure_ascii=False)[:3000]}"
+            critique = self.run.model.ask(prompt("critique", goal=self.goal.text, subject=subject), 150, fast=True)
+            self.emit(Noted(f"Self-critique: {critique}", by_user=True))
+
+    def _led(self, lead: Lead) -> Replied | None:
+        model = self.run.model
+        if not model.small or not (step := lead.next()):
+            return None
+        if step.commands[0]["name"] != "task_complete":  # finishing is never what the limit is for
+            with model.budget.hold(Request(steps=1)):
+                model.spend(Spent(0, None, 1))
+        return step
+
+    def _ask(self) -> Replied:
+        model = self.run.model
+        if not self.name and model.budget.nearly_spent(steps=False) and self.run.finish.open_templates():
+            raise Halt("limit", "The budget was nearly spent, so the rest went to writing up. Raise it to go on.")
+        schema = step_schema(self.commands, narrow.choices(self), model.small) if model.guided else self._schema
+        for _ in range(MOST_OVERFLOWS):
+            # Near the end of a token budget, a smaller prompt buys the steps that writing up needs.
+            limit = min(self.run.settings.fold_at or model.room, model.room, max(2000, model.budget.tokens_left / 4))
+            messages = self.history.messages(self._system)
+            if size_of(messages) > limit and (through := self.history.fold_point(int(limit))):
+                self.emit(Folded(through))
+                messages = self.history.messages(self._system)
+            try:
+                reply = model.chat(squeezed(messages, model.room), "step", schema, 700 if model.small else 8000)
+            except Overflow:
+                continue
+            return read_reply(reply, self.commands)
+        raise Halt("failed", f"The goal does not fit the model's window of {model.window:,} tokens. Use a larger one.")
+
+    @cached_property
+    def _schema(self) -> Schema:
+        return step_schema(self.commands)
+
+    @cached_property
+    def _system(self) -> str:
+        settings = self.run.settings
+        identity = ", ".join(filter(None, [settings.ai_name, settings.ai_role.rstrip(".")])) or "an autonomous agent"
+        lines = [f"{one.signature}: {one.summary[:200]}" for one in self.commands.values() if one.listed]
+        if hidden := len(self.commands) - len(lines):
+            lines.append(f"{hidden} more tools: find one with help(topic), and give its args as JSON in a string.")
+        identity = f"the sub-agent {self.name}" if self.name else identity
+        return prompt(
+            "system", identity=identity, today=time.strftime("%Y-%m-%d"), commands="\n".join(lines), goal=self.goal.text
+        )
+
+    def emit(self, event: Event, step: int = 0, call: int = 0) -> None:
+        event.agent, event.step, event.call = self.name, step, call
+        self.run.record(event)
+
+    def session(self, step: int, attended: bool, call: int) -> Session:
+        run, context = self.run, self.history.context
+        emit = partial(self.emit, step=step, call=call)
+        folder = f"contexts/{context}" if context else f"agents/{self.name}" if self.name else ""
+        files = replace(run.files, emit=emit, folder=folder, named=run.goal.files)
+        page = max(1500, min(PAGE, run.model.room * 3 // 2))
+        press = replace(run.press, files=files, emit=emit)
+        return Session(
+            run.settings, files, run.model, run.sources, emit, run.state, self.goal, context, attended, page, step, call,
+            run.templates, press, self.commands, run.team, self._finish,
+        )  # fmt: skip
+
+    def _finish(self, reason: str) -> str:
+        run = self.run
+        if self.name:
+            missing = run.finish.citation_faults(self.name)
+        else:
+            run.poll()
+            missing = run.finish.missing() or [
+                f"The checklist's item is not delivered: {item}"
+                for item in run.checklist.undelivered(reason, run.model)
+            ]
+            stale = [name for name in run.state.outputs if name not in run.state.changed]
+            if not missing and stale and not self._stale_noted:
+                self._stale_noted = True
+                missing = [f"{some(stale)} dates from before this run. Write it, or finish again if it may stand."]
+        unseen = [url for url in run.unseen_links(reason) if not self.name]
+        if missing := missing + [f"Your answer has the link {url}, which was never seen." for url in unseen]:
+            raise Mistake("Not finished:\n" + "\n".join(f"- {one}" for one in missing[:20]))
+        return "Finished."

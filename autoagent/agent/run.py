@@ -1,0 +1,198 @@
+"""One sitting of a run: its parts, the one place where events are recorded, and its ending."""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+from autoagent.agent import account, prepare
+from autoagent.agent.approval import Approver, Ask
+from autoagent.agent.finish import Finish
+from autoagent.agent.lead import file_for
+from autoagent.agent.loop import Agent
+from autoagent.agent.plan import Checklist
+from autoagent.agent.team import Team
+from autoagent.commands.registry import built_in
+from autoagent.core import events as e
+from autoagent.core.command import Command
+from autoagent.core.errors import AgentError, Halt, Interrupted
+from autoagent.core.goal import Goal
+from autoagent.core.settings import Settings
+from autoagent.core.text import urls
+from autoagent.documents.citations import cite
+from autoagent.documents.folder import Folder
+from autoagent.documents.produce import Press
+from autoagent.memory import instructions, notes
+from autoagent.model.budget import Budget
+from autoagent.model.client import Model
+from autoagent.model.connection import Connection
+from autoagent.sources.collection import Sources
+from autoagent.sources.web import Pace
+from autoagent.workspace import inbox
+from autoagent.workspace.files import Files
+from autoagent.workspace.journal import Journal
+from autoagent.workspace.state import RunState
+
+EXIT_CODES = {"complete": 0, "failed": 1, "interrupted": 130}  # any other early ending is 3
+
+
+class Run:
+    """Replays the journal, then goes on. A batch passes a `budget` and a `pace` that its runs share."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        files: Files,
+        journal: Journal,
+        commands: Mapping[str, Command],
+        connection: Connection,
+        listener: e.Emit,
+        ask: Ask | None = None,
+        budget: Budget | None = None,
+        pace: Pace | None = None,
+    ) -> None:
+        self.settings, self.journal, self.commands, self._listener = settings, journal, commands, listener
+        self.built_in = set(built_in())
+        self.has_packs = bool(set(commands) - self.built_in)
+        self.state, self.team, self.began = RunState(), Team(self), time.time()
+        self.agents: dict[str, Agent] = {}
+        self._lock = threading.RLock()
+        for _, event in journal.replay():
+            self._apply(event)
+        self.goal, self._ask = Goal(self.state.goal), None if settings.continuous else ask
+        self.approver = Approver(self._ask)
+        self.files = replace(files, emit=self.record, markdown_only=settings.markdown_only)
+        self.model = Model(connection, settings, budget or Budget(settings, self.state.usage), self.record)
+        self.sources = Sources(settings, self.files, self.record, lambda: self.model.small, pace)
+        self.templates = Folder(self.files, self.state.templates, self.record)
+        self.finish, self.checklist = Finish(self.files, self.state), Checklist(self.files, self.state)
+        self.press = Press(
+            settings, self.files, self.model, self.sources, self.record, self.state.run, self.state.started,
+            lambda: instructions.standing(self.files), self._told,
+        )  # fmt: skip
+
+    def _apply(self, event: e.Event) -> None:
+        self.state.apply(event)
+        if isinstance(event, e.RunStarted):
+            self.agents[""] = Agent(self, "", event.goal)
+        elif isinstance(event, e.AgentStarted):
+            self.agents[event.name] = Agent(self, event.name, event.task)
+            self.team.origins[event.name] = event.step, event.call
+        elif agent := self.agents.get(event.agent):
+            agent.history.apply(event)
+            agent.ruts.apply(event)
+
+    def record(self, event: e.Event) -> None:
+        with self._lock:
+            if not isinstance(event, e.Progress):
+                self.journal.append(event)
+                self._apply(event)
+            self._listener(event)
+        if isinstance(event, e.Noted) and event.key.startswith("told") and not event.agent:
+            self.sources.library.show(urls(event.text))
+        elif isinstance(event, e.TemplateSeen) and event.text:
+            self.sources.library.show(urls(self.files.users_lines(f"templates/{event.name}", event.text)))
+
+    def record_step(self, step: e.Replied, agent: str) -> None:
+        with self._lock:
+            step.agent, step.step = agent, self.state.step + 1
+            self.record(step)
+
+    def _told(self) -> str:
+        inbox.collect(self.files.workspace, self.state.told, self.record)
+        return "\n".join(self.state.told.values())
+
+    def poll(self) -> None:
+        """Take in the user's notes and templates."""
+        self._told()
+        self.templates.scan(self.goal)
+
+    def unseen_links(self, text: str) -> list[str]:
+        return [url for url in urls(text) if not self.sources.library.was_shown(url)]
+
+    def _prepare(self) -> None:
+        settings, main = self.settings, self.agents[""]
+        self.sources.library.show(urls(f"{self.goal.text} {settings.ai_role}"))
+        self.templates.scan(self.goal, settings.template, first=not main.history.notes)
+        self.model.connect()
+        self.model.connection.answered |= self.state.usage.tokens > 0
+        self.sources.library.cache("model", vars(self.state.model) if self.state.model else None)
+        if main.history.turn or "opening" in main.history.notes:
+            return
+        if settings.clarify:
+            prepare.clarify(self.goal.text, self.model, self._ask, self.record)
+        items = self.goal.parts if self.state.required else self.goal.deliverables
+        if settings.deliberate:
+            steps = prepare.deliberate(self.goal.text, self.model, settings.depth_first)
+            self.record(e.Noted("The plan that scored best:\n" + "\n".join(f"- {step}" for step in steps), "outline"))
+        if items:
+            self.checklist.create(items)
+
+    def _write_up(self, closing: bool) -> None:
+        """An early ending still leaves each required document, with its gaps marked."""
+        press = replace(self.press, closing=closing)
+        for name in self.finish.open_templates():
+            with suppress(AgentError):
+                path = self.files.resolve(file_for(self.agents[""], name))
+                press.fill(self.templates.get(name), path, self.goal)
+
+    def _work(self) -> e.RunEnded:
+        try:
+            self._prepare()
+            reason = cite(self.agents[""].work(), self.sources.library).strip()
+            gaps = self.finish.unresearched()
+            spent = any("the budget ran out" in gap for gap in gaps)
+            ended = e.RunEnded("limit" if spent else "incomplete" if gaps else "complete", reason)
+        except Halt as halt:
+            ended = e.RunEnded(halt.status, str(halt))
+            if halt.status in ("limit", "stuck") and not self._ask and self.state.model:
+                self._write_up(closing=halt.status == "limit")
+        if ended.status != "failed" and self.state.model:
+            for key in (key for key in self.state.told if key.startswith("told:feedback")):
+                if self.agents[""].history.notes.get(key, e.Noted("")).at >= self.began:
+                    with suppress(AgentError):
+                        quiet = replace(self.files, emit=e.ignore)
+                        if instructions.learn(self.state.told[key], quiet, self.model, always=False).diff:
+                            self.record(e.Notice("Your feedback was added to instructions.md."))
+        notes.remember(self.state, self.files, self.sources.library, self.model if ended.status == "complete" else None)
+        return ended
+
+    def go(self) -> e.RunEnded:
+        """Work until the run ends. An interruption is recorded, then raised again."""
+        try:
+            return self._end(self._work())
+        except (KeyboardInterrupt, Interrupted) as signal:
+            self._end(
+                e.RunEnded("interrupted", "The run was interrupted.", exit_code=143 * isinstance(signal, Interrupted))
+            )
+            raise
+        except (OSError, sqlite3.OperationalError) as error:
+            cause = getattr(error, "strerror", None) or error
+            return self._end(e.RunEnded("failed", f"Cannot write to the disk ({cause}). Free some space, or mend it."))
+        finally:
+            self.model.stop.set()
+            self.journal.close()
+
+    def _end(self, ended: e.RunEnded) -> e.RunEnded:
+        self.model.stop.set()
+        state = self.state
+        state.apply(e.Notice(""))  # brings the clock up to now
+        ended.exit_code = ended.exit_code or EXIT_CODES.get(ended.status, 3)
+        ended.files = [path for path in state.files if self.files.exists(path) and path != self.checklist.path]
+        ended.usage = vars(state.usage) | {"seconds": round(state.usage.seconds, 1)}
+        with suppress(OSError, sqlite3.Error, AgentError):  # on a full disk, the ending must still be told
+            if ended.status != "complete":
+                unticked = [f"Not ticked off: {item}" for item in self.checklist.open]
+                ended.gaps = [*self.finish.missing(), *self.finish.unresearched(), *unticked]
+            ended.sources, reused = account.count_sources(state, self.files, self.sources.library)
+            ended.account = account.write_account(state, ended, reused, self.files)
+        with self._lock:
+            ended.at = time.time()
+            with suppress(OSError):
+                self.journal.append(ended)
+            self.journal.close()
+            self._listener(ended)
+            self._listener = e.ignore
+        return ended

@@ -1,0 +1,1 @@
+"""The Python API, which the command line is a client of."""

@@ -1,0 +1,196 @@
+"""Commands for files."""
+
+import posixpath
+import re
+from contextlib import suppress
+from typing import TypedDict
+from urllib.parse import quote, unquote
+
+from autoagent.commands.session import Session
+from autoagent.core.command import command
+from autoagent.core.errors import AgentError, Mistake
+from autoagent.core.text import count, decode, some, urls
+from autoagent.documents.citations import OUR_MARKER, OURS, cite
+from autoagent.documents.markdown import footnotes, mask_code, without
+from autoagent.sources.index import Scope
+
+BINARY = (".pdf", ".docx", ".xlsx")
+_SHOWN_MARKER = re.compile(r"(?<!\S)\[\^p\d+\] |\[\^p\d+\]")
+
+
+def save(session: Session, path: str, text: str, seen: bool = True) -> str:
+    """Write the model's text, with footnotes for its markers. Gives a warning, if there is cause for one."""
+    if path.lower().endswith(BINARY):
+        raise Mistake(f"Cannot write {path} as text. Write markdown; the user can export it.")
+    old = session.files.peek(path) or b""
+    is_markdown = path.lower().endswith((".md", ".markdown"))
+    text = cite(text, session.sources.library) if is_markdown else _SHOWN_MARKER.sub("", text)
+    if not seen and b"\r\n" in old:  # a change to part of the user's file keeps its line ends
+        text = re.sub(r"\r?\n", "\r\n", text)
+    session.files.write(path, text, seen=seen)
+    cited = set(OUR_MARKER.findall(mask_code(text))) if "[^p" in text else set()
+    unknown = cited - {note.label[1:] for note in footnotes(text)} if cited else set()
+    return f" No passage has the marker {some(f'[^p{n}]' for n in sorted(unknown))}: mend that." if unknown else ""
+
+
+@command(effect="write")
+def write_to_file(session: Session, file: str, text: str) -> str:
+    """Create or replace a file."""
+    files = session.files
+    path = files.resolve(file)
+    files.check(path)
+    old = files.peek(path)
+    unseen = old is not None and files.db.value("select 1 from files where path = ?", path) is None
+    if unseen and (files.workspace.root / path).stat().st_mtime > session.state.started:
+        raise Mistake(f"The user has just saved {path}. Read it first, and keep their text.")
+    warning = save(session, path, text)
+    if old is not None and old == files.peek(path):
+        return f"{path} already has exactly this text.{warning}"
+    replaced = " It replaced what was there; to add to a file, use append_to_file." * bool(old)
+    return f"Wrote {path}.{replaced}{warning}"
+
+
+@command(effect="write")
+def append_to_file(session: Session, file: str, text: str) -> str:
+    """Add to a file's end."""
+    path = session.files.resolve(file)
+    with session.files.workspace.writing:
+        old = session.files.text(path)
+        ours = [note for note in footnotes(old) if OURS.fullmatch(note.label)]
+        old = without(old, ours).rstrip("\n") + "\n" * (1 if text.startswith(("\n", "|", "- ")) else 2) if ours else old
+        return f"Added to {path}.{save(session, path, old + text, seen=False)}"
+
+
+@command(effect="write")
+def edit_file(session: Session, file: str, old: str, new: str) -> str:
+    """Replace text that stands once in a file."""
+    path = session.files.resolve(file)
+    with session.files.workspace.writing:
+        session.files.check(path, seen=False)
+        text = decode(session.files.require(path))
+        if old not in text:  # perhaps copied with the markers that reading shows
+            old, new = (_SHOWN_MARKER.sub("", one) for one in (old, new))
+        body = without(text, footnotes(text))
+        times = body.count(old) or text.count(old)
+        if not old or times != 1:
+            raise Mistake(
+                f"That text stands {count(times if old else 0, 'time')} in {path}. Quote enough to match once."
+            )
+        return f"Edited {path}.{save(session, path, text.replace(old, new, 1), seen=False)}"
+
+
+@command(effect="read")
+def read_file(session: Session, file: str, offset: int = 0) -> str:
+    """Read text, PDF, docx, xlsx, CSV or HTML."""
+    files, sources, size = session.files, session.sources, session.page - 150
+    path = files.resolve(file)
+    if not files.exists(path) and files.exists(f"sources/{file}"):
+        path = files.resolve(f"sources/{file}")
+    data, offset = files.read(path), max(0, offset)
+    if sources.shelf.is_source(path):
+        text, end, length = sources.library.marked(sources.shelf.add(path), offset, size)
+    else:
+        whole = decode(data)
+        sources.library.show(urls(files.users_lines(path, whole)) if not path.startswith(("runs/", "memory/")) else [])
+        text, end, length = whole[offset : offset + size], offset + size, len(whole)
+    if offset and offset >= length:
+        raise Mistake(f"{path} has only {length:,} characters.")
+    more = f"\n(Shown to character {end} of {length}. For more, give offset {end}.)" * (end < length)
+    return f"{path}:\n{text or '(empty)'}{more}"
+
+
+@command(effect="write")
+def delete_file(session: Session, file: str) -> str:
+    """Delete a file."""
+    path = session.files.resolve(file)
+    session.files.require(path)
+    session.files.change({path: None})
+    return f"Deleted {path}."
+
+
+@command(effect="read")
+def search_files(session: Session, directory: str, query: str = "") -> str:
+    """List a folder, or search its files' text."""
+    workspace, shelf = session.files.workspace, session.sources.shelf
+    folder = workspace.relative(directory if directory.strip() != "/" else "")
+    if not (workspace.root / folder).is_dir():
+        raise Mistake(f"There is no folder {folder}. Files: {some(workspace.listing())}.")
+    paths = workspace.files(folder) if folder else workspace.listing()
+    if not query.strip():
+        return f"Files in {folder or 'the workspace'}: {some(paths, 300)}"
+    locations = []
+    for path in paths:
+        with suppress(AgentError, OSError):
+            locations.append(shelf.add(path).location if shelf.is_source(path) else shelf.add_note(path))
+    scope = Scope(["file", "note"], locations=locations)
+    found = session.sources.index.find(query, scope) if locations else []
+    named = [path for path in paths if query.casefold().strip("*") in path.casefold()]
+    lines = [f"{one.marker} {one.location}: {one.text}" if one.citable else f"{one.title}: {one.text}" for one in found]
+    return "\n".join([f"Names that match: {some(named)}"] * bool(named) + lines) or "Nothing matches."
+
+
+Move = TypedDict("Move", {"from": str, "to": str})
+
+
+def _relinked(text: str, old_path: str, moves: dict[str, str]) -> str:
+    """The text with its relative links pointing where their files, and it, will be."""
+    masked, home = mask_code(text), posixpath.dirname(moves.get(old_path, old_path))
+
+    def follow(link: re.Match[str]) -> str:
+        written = link["angled"] or link["target"]
+        target = posixpath.normpath(posixpath.join(posixpath.dirname(old_path), unquote(written)))
+        if (
+            masked[link.start()] == " "
+            or ":" in written
+            or written.startswith("/")
+            or not {target, old_path} & set(moves)
+        ):
+            return link[0]
+        new = posixpath.relpath(moves.get(target, target), home or ".")
+        return link["lead"] + (f"<{new}" if link["angled"] else re.sub(r"[ ()]", lambda c: quote(c[0]), new))
+
+    pattern = r"(?P<lead>\]\(|^\[(?!\^)[^\]\n]+\]: +)(?:<(?P<angled>[^<>#\n]+)|(?P<target>[^\s()#<]+))"
+    return re.sub(pattern, follow, text, flags=re.M)
+
+
+def _file_moves(session: Session, moves: list[Move]) -> dict[str, str]:
+    files, workspace = session.files, session.files.workspace
+    pairs = []
+    for move in moves:
+        source = files.resolve(move["from"])
+        if inside := workspace.files(source):
+            target = workspace.relative(move["to"])
+            pairs += [(path, workspace.relative(f"./{target}/{path[len(source) + 1 :]}")) for path in inside]
+        else:
+            files.require(source)
+            into = move["to"].endswith("/") or (workspace.root / workspace.relative(move["to"])).is_dir()
+            pairs.append((source, files.resolve(f"{move['to']}/{posixpath.basename(source)}" if into else move["to"])))
+    mapping = dict(pairs)
+    if len(mapping) < len(pairs) or len(set(mapping.values())) < len(pairs):
+        raise Mistake("Nothing was moved: two moves share a source or a destination.")
+    if taken := [target for target in mapping.values() if files.exists(target) and target not in mapping]:
+        raise Mistake(f"Nothing was moved: {some(taken)} already exists.")
+    return mapping
+
+
+@command(effect="write")
+def reorganize(session: Session, moves: list[Move]) -> str:
+    """Move files, given [{from, to}]; links follow."""
+    files, workspace = session.files, session.files.workspace
+    with workspace.writing:
+        mapping = _file_moves(session, moves)
+        changes: dict[str, bytes | None] = {}
+        users = set()
+        for path in dict.fromkeys([*mapping, *workspace.listing()]):
+            if path in mapping or (path.lower().endswith(".md") and not workspace.protection(path)):
+                old = data = files.require(path)
+                if path.lower().endswith(".md"):
+                    data = _relinked(old.decode(errors="surrogateescape"), path, mapping).encode(
+                        errors="surrogateescape"
+                    )
+                if path in mapping or data != old:
+                    changes[mapping.get(path, path)] = data
+                    users.update([mapping.get(path, path)] * (files.last_written(path) is None))
+        files.change(changes | {path: None for path in mapping if path not in changes}, seen=False, users=users)
+        files.db.many("update or replace documents set path = ? where path = ?", [(b, a) for a, b in mapping.items()])
+    return "Moved " + some((f"{source} to {target}" for source, target in mapping.items()), 50) + "."

@@ -1,0 +1,66 @@
+"""The remaining commands."""
+
+import json
+from contextlib import suppress
+
+from autoagent.commands.contexts import context_template
+from autoagent.commands.session import Session
+from autoagent.core.arithmetic import evaluate
+from autoagent.core.command import Command, command
+from autoagent.core.errors import AgentError
+from autoagent.core.language import coverage
+from autoagent.core.text import one_line, some
+from autoagent.memory import recall as memory
+
+
+@command(effect="read")
+def recall(session: Session, query: str) -> str:
+    """Search all that was read or noted, earlier runs included."""
+    sources, files = session.sources, session.files
+    sources.shelf.sync()
+    memory.sync_memories(files, sources)
+    for path in session.state.files:
+        with suppress(AgentError, OSError):
+            sources.shelf.add_note(path)
+    return "\n".join(memory.recall(query, sources, session.settings.since)) or "Nothing matches."
+
+
+@command(effect="read")
+def calculate(session: Session, expression: str) -> str:
+    """Arithmetic. Its results may stand in cited sentences."""
+    result, operands = evaluate(expression)
+    if abs(result) not in operands:  # a number that was only typed in has not been calculated
+        session.files.db.rows("insert or ignore into calculated values (?)", f"{result:f}")
+    return f"{expression} = {result:f}"
+
+
+def _entry(one: Command) -> str:
+    return f"{one.signature}: {one.doc[:1500]}\nArguments: {json.dumps(one.parameters.get('properties', {}))[:2500]}"
+
+
+@command(effect="read")
+def help(session: Session, topic: str = "") -> str:
+    """Find a command and its arguments."""
+    commands, topic = session.commands, topic.strip()
+    if topic in commands:
+        template = f"\n`data` must follow:\n{context_template(session.files).text}" * (topic == "create_context")
+        return _entry(commands[topic]) + template
+    scores = {
+        one.name: 2 * coverage(topic, one.name) + coverage(topic, f"{one.doc} {one.family}")
+        for one in commands.values()
+    }
+    best = sorted(filter(scores.__getitem__, scores), key=lambda name: -scores[name])[:5]
+    unknown = f"Nothing matches {one_line(topic, 80)!r}. " * bool(topic)
+    return "\n".join(_entry(commands[name]) for name in best) or f"{unknown}Commands: {some(commands, 200)}."
+
+
+@command(effect="read")
+def do_nothing() -> str:
+    """Skip a step."""
+    return "Nothing was done."
+
+
+@command(effect="read")
+def task_complete(session: Session, reason: str) -> str:
+    """Finish."""
+    return session.finish(reason)

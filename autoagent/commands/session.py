@@ -1,0 +1,64 @@
+"""What a command is handed, built-in or from a pack."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Protocol
+
+from autoagent.core.command import Command
+from autoagent.core.errors import Mistake, Refused
+from autoagent.core.events import Emit
+from autoagent.core.goal import Goal
+from autoagent.core.settings import Settings
+from autoagent.documents.folder import Folder
+from autoagent.documents.produce import Press
+from autoagent.model.client import Model
+from autoagent.sources.collection import Sources
+from autoagent.sources.extract import Document
+from autoagent.workspace.files import Files
+from autoagent.workspace.state import RunState
+
+
+class Team(Protocol):
+    def start(self, session: "Session", name: str, task: str, prompt: str, after: list[str]) -> str: ...
+    def message(self, session: "Session", name: str, message: str) -> str: ...
+
+
+@dataclass(frozen=True)
+class Session:
+    """`attended` is true if the user approved this very step. `page` is the most characters that a result may have."""
+
+    settings: Settings
+    files: Files
+    model: Model
+    sources: Sources
+    emit: Emit
+    state: RunState
+    goal: Goal
+    context: str
+    attended: bool
+    page: int
+    step: int
+    call: int
+    templates: Folder
+    press: Press
+    commands: Mapping[str, Command]
+    team: Team
+    finish: Callable[[str], str]
+
+    def check_url(self, url: str) -> None:
+        """Raise unless the network rules let the model open this address."""
+        network = self.sources.web.network
+        try:
+            network.check(url)
+        except Refused as error:
+            raise Refused(f"Cannot open {url}: {error}.") from None
+        if not (self.attended or self.settings.any_url or network.is_named(url) or self.sources.library.was_shown(url)):
+            raise Mistake("You were never shown that address. Open one from a search result, a page or the user.")
+
+    def citable(self, location: str, text: str, title: str = "", published: str = "") -> str:
+        """Store text from the world as a source, and give it with its markers. Never pass the model's own words."""
+        library, is_page = self.sources.library, location.startswith(("http://", "https://"))
+        library.show([location] * is_page)
+        source = library.store(location, "web" if is_page else "tool", Document([("", text)], title, published))
+        shown, end, length = library.marked(source, 0, self.page - 100)
+        return shown + "\n(There is more. Use recall to search it.)" * (end < length)

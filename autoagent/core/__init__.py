@@ -1,0 +1,1 @@
+"""Events, errors, settings and the command decorator."""

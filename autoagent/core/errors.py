@@ -1,0 +1,29 @@
+"""Errors by who can mend them. Anything else is our bug, and surfaces."""
+
+
+class AgentError(Exception):
+    """An error whose message names the cause and the next step."""
+
+
+class Mistake(AgentError):
+    """The model can mend it, and is told how."""
+
+
+class Refused(AgentError):
+    """The world refused, and the model is told what."""
+
+
+class UsageError(AgentError):
+    """Wrong usage or settings, for the user to mend."""
+
+
+class Halt(AgentError):
+    """Ends the run with a status."""
+
+    def __init__(self, status: str, reason: str) -> None:
+        super().__init__(reason)
+        self.status = status
+
+
+class Interrupted(BaseException):
+    """SIGTERM, raised the way Ctrl-C is, so that no handler mistakes it for a fault."""

@@ -1,0 +1,247 @@
+"""What happens in a run. The journal stores these events, and every view of a run derives from them."""
+
+import re
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cache
+from typing import Any, ClassVar
+
+
+@dataclass(kw_only=True)
+class Event:
+    """`agent` is empty for the main agent. `step` and `call` name the command that caused the event."""
+
+    type: ClassVar[str]
+    agent: str = ""
+    step: int = 0
+    call: int = 0
+    at: float = field(default_factory=time.time)
+
+    def __init_subclass__(cls) -> None:
+        cls.type = re.sub(r"(?<!^)(?=[A-Z])", "_", cls.__name__).lower()
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"type": self.type, **vars(self)}
+
+
+Emit = Callable[[Event], None]
+
+
+@dataclass
+class RunStarted(Event):
+    """The first record of a journal, with the format's version."""
+
+    version: int
+    run: str
+    goal: str
+    options: dict[str, Any]
+    inherited: dict[str, Any]
+    outputs: list[str]
+
+
+@dataclass
+class RunResumed(Event):
+    """The run goes on, with these options."""
+
+    options: dict[str, Any]
+
+
+@dataclass
+class ModelChosen(Event):
+    """The model in use, and why."""
+
+    model: str
+    why: str
+    embedded: bool
+
+
+@dataclass
+class Spent(Event):
+    """One paid call. `cost` is None where the price is not known."""
+
+    tokens: int
+    cost: float | None
+    steps: int
+
+
+@dataclass
+class Replied(Event):
+    """A step: the commands that are about to run, or the fault that keeps them from running."""
+
+    commands: list[dict[str, Any]]
+    braindump: str = ""
+    essence: str = ""
+    plan: str = ""
+    fault: str = ""
+
+
+@dataclass
+class CommandStarted(Event):
+    """The intent, recorded before any effect."""
+
+    name: str
+
+
+@dataclass
+class CommandDone(Event):
+    """A command's result, as the model sees it. `news` fingerprints it, and is empty if it brought nothing."""
+
+    name: str
+    ok: bool
+    text: str
+    news: str = ""
+
+
+@dataclass
+class FileChanged(Event):
+    """A file is about to go from one kept version to another. None means absent."""
+
+    path: str
+    before: str | None
+    after: str | None
+
+
+@dataclass
+class Noted(Event):
+    """News for the model. A note with a `key` stays in the prompt until another with that key replaces it."""
+
+    text: str
+    key: str = ""
+    by_user: bool = False
+
+
+@dataclass
+class TemplateSeen(Event):
+    """A template's last good text, or None once it is deleted."""
+
+    name: str
+    text: str | None
+    required: bool
+
+
+@dataclass
+class ContextChanged(Event):
+    """The current context; empty for none."""
+
+    name: str
+
+
+@dataclass
+class Folded(Event):
+    """Steps up to this one have left the prompt."""
+
+    through: int
+
+
+@dataclass
+class SlotDone(Event):
+    """One slot is `filled`, `not found` or `not checked`."""
+
+    file: str
+    label: str
+    status: str
+    value: str
+    done: int
+    total: int
+
+
+@dataclass
+class DocumentFilled(Event):
+    """A document was rendered from a template."""
+
+    template: str
+    file: str
+    version: str
+    values: dict[str, str]
+    found: int
+    not_found: list[str]
+    not_checked: list[str]
+
+
+@dataclass
+class AgentStarted(Event):
+    """A sub-agent was given its task."""
+
+    name: str
+    task: str
+
+
+@dataclass
+class AgentDeleted(Event):
+    """A sub-agent was dismissed."""
+
+    name: str
+
+
+@dataclass
+class SourceFailed(Event):
+    """A document, page or search could not be read."""
+
+    location: str
+    cause: str
+
+
+@dataclass
+class Assumed(Event):
+    """An assumption made in place of asking."""
+
+    text: str
+
+
+@dataclass
+class Notice(Event):
+    """A warning for the user."""
+
+    text: str
+
+
+@dataclass
+class Waiting(Event):
+    """A pause before trying again."""
+
+    seconds: float
+    cause: str
+
+
+@dataclass
+class Progress(Event):
+    """Long work, such as a download. Not stored in the journal."""
+
+    what: str
+    done: int
+    total: int
+
+
+@dataclass
+class Rewound(Event):
+    """Journal lines from `line` up to this one no longer count, but for what they spent."""
+
+    line: int
+
+
+@dataclass
+class RunEnded(Event):
+    """The outcome. `reason` is the answer where the goal needs no file, and `account` is the run's page."""
+
+    status: str
+    reason: str
+    files: list[str] = field(default_factory=list)
+    gaps: list[str] = field(default_factory=list)
+    usage: dict[str, Any] = field(default_factory=dict)
+    sources: dict[str, int] = field(default_factory=dict)
+    account: str = ""
+    exit_code: int = 0
+
+
+@cache
+def _types() -> dict[str, type[Event]]:
+    return {kind.type: kind for kind in Event.__subclasses__()}
+
+
+def from_dict(record: dict[str, Any]) -> Event:
+    return _types()[record.pop("type")](**record)
+
+
+def ignore(_: Event) -> None:
+    """A listener for those who want no events."""

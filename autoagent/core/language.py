@@ -1,0 +1,94 @@
+"""Words and sentences."""
+
+import re
+import unicodedata
+
+CJK = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff]+")
+WORD = re.compile(r"[^\W_]+")
+_STOP_WORDS = """
+    a about after all also an and any are as at be been before being both but by can could did do does each for from
+    had has have he her him his how i if in into is it its many may me more most much my no not of on one or other our
+    out s she should so some such t than that the their them then there these they this those to too up us was we were
+    what when where which while who whom whose why will with would you your
+"""
+STOP_WORDS = frozenset(_STOP_WORDS.split())
+QUESTION_WORD = r"(?:who|whom|whose|what|when|where|which|why|how)"
+YES_NO = re.compile(r"(?:is|are|was|were|do|does|did|has|have|had|can|could|will|would|whether)\b", re.I)
+_ABBREVIATION = re.compile(
+    r"(?:(?<![\w°/-])[A-Z]|\b(?:Mr|Mrs|Ms|Dr|Prof|St|Mt|Jr|Sr|Gen|Lt|Col|Capt|Rev|Sen|No|Nos|Fig|Vol|Inc|Co|Bros|vs|cf|"
+    r"approx|ca|c|p|pp|v|al|e\.g|i\.e|Jan|Feb|Aug|Sept|Sep|Oct|Nov|Dec)|^\s*\d{1,2})$"
+)
+_MARKERS = r"(?: ?\[\^[^\]\s]+\])*"
+_BOUNDARY = re.compile(
+    rf"[.!?][\"'”’)*_]*(?:\[\d+\])*{_MARKERS}(?=\s+[^\sa-z])|[。！？][”」）]*{_MARKERS}|\n(?=\s*(?:\n|[-*+#|>•]|\d+[.)] ))"
+)
+
+
+def sentence_spans(text: str) -> list[tuple[int, int]]:
+    """Where each sentence starts and ends. Footnote markers stay with the sentence before them."""
+    spans, start = [], 0
+    for found in [*_BOUNDARY.finditer(text), None]:
+        if found and found[0][0] == "." and "[^" not in found[0]:
+            before = text[max(start, found.start() - 12) : found.start()]
+            if _ABBREVIATION.search(before):
+                continue
+        end = found.end() if found else len(text)
+        piece = text[start:end]
+        if stripped := piece.strip():
+            left = start + len(piece) - len(piece.lstrip())
+            spans.append((left, left + len(stripped)))
+        start = end
+    return spans
+
+
+def sentences(text: str) -> list[str]:
+    return [text[start:end] for start, end in sentence_spans(text)]
+
+
+def split_cjk(text: str) -> str:
+    """Chinese, Japanese and Korean runs as overlapping pairs, so that two-character words can be found."""
+    if text.isascii():
+        return text
+    return CJK.sub(lambda run: f" {' '.join(run[0][i : i + 2] for i in range(max(1, len(run[0]) - 1)))} ", text)
+
+
+def keywords(text: str) -> list[str]:
+    """The distinct words that carry meaning, in order."""
+    return list(dict.fromkeys(word for word in WORD.findall(split_cjk(text.casefold())) if word not in STOP_WORDS))
+
+
+def stem(word: str) -> str:
+    """A rough root, good enough to measure overlap."""
+    if word.isdigit():
+        return word
+    if not word.isascii():
+        word = "".join(c for c in unicodedata.normalize("NFKD", word) if not unicodedata.combining(c))
+    return re.sub(r"(?<=...)(?:ing|ies|ied|ers|ed|es|er|ly|s|e|y)$", "", word)[:7]
+
+
+def stems(text: str) -> set[str]:
+    return {stem(word) for word in keywords(text)}
+
+
+def coverage(part: str, whole: str) -> float:
+    """The share of `part`'s words that stand in `whole`."""
+    wanted = stems(part)
+    return len(wanted & stems(whole)) / len(wanted) if wanted else 0.0
+
+
+def word_count(text: str) -> int:
+    """Counts two CJK characters as a word."""
+    return len(CJK.sub(" ", text).split()) + sum(map(len, CJK.findall(text))) // 2
+
+
+def is_question(text: str) -> bool:
+    text = text.strip(" *_")
+    return text.endswith(("?", "？")) or bool(re.match(rf"(?:\w+ )?{QUESTION_WORD}\b", text, re.I))
+
+
+def is_english(text: str) -> bool:
+    """A guess from the script and the function words, for choosing helpers that only know English."""
+    words = WORD.findall(text.casefold())
+    if CJK.search(text) or sum(not word.isascii() for word in words) > len(words) / 3:
+        return False
+    return len(words) < 6 or sum(word in STOP_WORDS and len(word) > 1 for word in words) >= len(words) / 10

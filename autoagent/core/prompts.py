@@ -1,0 +1,26 @@
+"""Prompts are markdown files with $placeholders."""
+
+from functools import cache
+from pathlib import Path
+from string import Template
+
+
+@cache
+def _load(name: str) -> Template:
+    return Template((Path(__file__).parents[1] / "prompts" / f"{name}.md").read_text(encoding="utf-8"))
+
+
+def prompt(name: str, /, **values: object) -> str:
+    return _load(name).substitute(values).strip()
+
+
+def section(title: str, body: str) -> str:
+    """A titled part of a prompt, or nothing where there is no body."""
+    return f"{title}:\n{body.strip()}\n\n" if body.strip() else ""
+
+
+def conversation(name: str, /, **values: object) -> list[dict[str, str]]:
+    """A prompt with worked examples: a system text, then turns by user and assistant, between lines of ---."""
+    system, *turns = (Template(part).substitute(values).strip() for part in _load(name).template.split("\n---\n"))
+    messages = [{"role": "assistant" if n % 2 else "user", "content": turn} for n, turn in enumerate(turns)]
+    return [{"role": "system", "content": system}, *messages]

@@ -1,0 +1,86 @@
+"""What the workspace remembers of a filled document, for `refresh`, for merging hand edits and for hindsight."""
+
+import difflib
+import json
+from dataclasses import asdict, dataclass, field
+from typing import NamedTuple
+
+from autoagent.core.text import decode, one_line
+from autoagent.documents.markdown import bare, footnotes, without
+from autoagent.workspace.database import Database
+from autoagent.workspace.files import Files
+
+KEPT_ATTEMPTS = 20
+SHOWN_ATTEMPTS = 3
+
+
+class Attempt(NamedTuple):
+    """Versions of the document: as code rendered it, and as it was written with the hand edits merged in."""
+
+    rendered: str
+    written: str
+    run: str
+    feedback: list[str]
+    edits: list[str]
+
+
+@dataclass
+class Record:
+    path: str
+    template: str
+    template_text: str
+    goal: str
+    topic: str
+    web: bool
+    terse: bool = False
+    notes: str = ""
+    options: dict[str, object] = field(default_factory=dict)  # the model and network rules that it was made under
+    attempts: list[Attempt] = field(default_factory=list)
+    values: dict[str, str] = field(default_factory=dict)
+    given: list[str] = field(default_factory=list)  # the template's own words, and the subjects' names
+    queries: list[str] = field(default_factory=list)
+    evidence: list[int] = field(default_factory=list)
+
+    @classmethod
+    def load(cls, db: Database, path: str) -> "Record | None":
+        if (stored := db.value("select record from documents where path = ?", path)) is None:
+            return None
+        values = json.loads(stored)
+        return cls(**values | {"path": path, "attempts": [Attempt(*one) for one in values["attempts"]]})
+
+    @classmethod
+    def all(cls, db: Database) -> list["Record"]:
+        return list(filter(None, (cls.load(db, path) for (path,) in db.rows("select path from documents"))))
+
+    def save(self, db: Database) -> None:
+        self.attempts = self.attempts[-KEPT_ATTEMPTS:]
+        db.rows("insert or replace into documents values (?, ?)", self.path, json.dumps(asdict(self)))
+
+    def note_edits(self, files: Files) -> None:
+        """Add to the last attempt what the user has changed in it since."""
+        if not self.attempts or not files.exists(self.path) or not files.versions.has(self.attempts[-1].written):
+            return
+        old, new = (
+            _prose(text) for text in (decode(files.versions.read(self.attempts[-1].written)), files.text(self.path))
+        )
+        changes = (line for line in difflib.unified_diff(old, new, n=0, lineterm="") if line[:2] not in "--++@@")
+        edits = [f"{'Removed' if line[0] == '-' else 'Wrote'}: {one_line(line[1:], 200)}" for line in changes]
+        self.attempts[-1] = self.attempts[-1]._replace(edits=edits[:12])
+
+    def hindsight(self, files: Files, room: int) -> str:
+        """The earlier attempts in order, each with the feedback and hand edits that it got."""
+        attempts = [one for one in self.attempts[-SHOWN_ATTEMPTS:] if files.versions.has(one.rendered)]
+        if not any(one.feedback or one.edits for one in attempts):
+            return ""
+        parts = []
+        for number, attempt in enumerate(attempts, 1):
+            text = one_line(" / ".join(_prose(decode(files.versions.read(attempt.rendered)))), room // len(attempts))
+            reactions = [f"Feedback: {one}" for one in attempt.feedback] + [
+                f"Hand edit. {one}" for one in attempt.edits
+            ]
+            parts.append("\n".join([f"Attempt {number} (not a source): {text}", *reactions]))
+        return "\n\n".join(parts)
+
+
+def _prose(text: str) -> list[str]:
+    return [bare(line) for line in without(text, footnotes(text)).split("\n") if line.strip()]

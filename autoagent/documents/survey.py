@@ -1,0 +1,84 @@
+"""Open research without a template: find the themes, then fill a template made of them."""
+
+import re
+
+from autoagent.core.command import object_of
+from autoagent.core.errors import Refused
+from autoagent.core.goal import TASK_WORDS, Goal
+from autoagent.core.language import coverage, keywords, stems
+from autoagent.core.prompts import prompt
+from autoagent.core.text import one_line, slug
+from autoagent.documents.answers import Brief
+from autoagent.documents.markdown import bare
+from autoagent.documents.produce import Outcome, Press
+from autoagent.documents.research import Researcher
+from autoagent.documents.slots import Slot
+from autoagent.documents.template import parse
+
+THEMES = 4
+
+
+def _plain(text: str) -> str:
+    return one_line(re.sub(r"[{}\[\]<>#|]", " ", bare(text)), 80).strip(" .:")
+
+
+def aspect(part: str, topic: str) -> str:
+    """What a part of the goal wants to know, less the topic and the words for what to do."""
+    prose = Goal(part).prose
+    if re.search(r"\b(?:folders?|synthes\w+|cit\w+|summary|sources?|files?)\b|@", prose, re.I):
+        return ""
+    words = re.sub(r"^\w+(?: out| up| into)?(?: about| on)?(?: the| its| their)? ", "", prose.strip(" ."))
+    own = stems(" ".join(word for word in keywords(words) if word not in TASK_WORDS)) - stems(topic)
+    return _plain(words[:1].upper() + words[1:]) if own else ""
+
+
+def _themes(press: Press, goal: Goal, topic: str) -> list[str]:
+    """Those that the goal asks for, then the model's, as far as the sources bear them out."""
+    asked = list(filter(None, (aspect(part, topic) for part in goal.deliverables)))
+    researcher = Researcher(press.sources, Brief(goal, topic, press.may_search(goal), press.newer_than))
+    if researcher.brief.web:
+        researcher.open_named_pages()
+    cause = researcher.search(topic, pages=8)
+    passages = researcher.evidence(Slot("", "", "block", kind="section"), wide=True)
+    if not passages and cause:
+        raise Refused(f"Nothing on {topic} could be read: {cause}.")
+    if len(asked) >= THEMES - 1 or not passages:
+        return asked
+    small = press.model.small
+    lines = "\n".join(
+        f"- {one.context}: {one_line(one.text, 160 if small else 500)}" for one in passages[: 12 if small else 40]
+    )
+    names = {"type": "array", "items": {"type": "string"}}
+    names |= {"minItems": THEMES, "maxItems": THEMES} if press.model.guided else {}
+    text = prompt("themes", passages=lines, topic=topic, count=THEMES)
+    proposed = press.model.ask_json(text, "themes", object_of({"themes": names}), 200)["themes"]
+    headings = [one.heading.rpartition(" > ")[2] or one.title for one in passages]
+    themes = asked
+    for name in map(_plain, [*proposed, *headings]):
+        new = stems(name) - stems(topic) and all(coverage(name, other) < 0.6 for other in themes)
+        if new and len(themes) < THEMES and researcher.evidence(Slot("", name, "block", kind="section"), wide=False):
+            themes.append(name)
+    return themes
+
+
+def survey(press: Press, goal: Goal, topic: str, path: str, folders: bool) -> list[Outcome]:
+    """A report with a section for each theme. With `folders`, each theme also gets a folder of notes beside it."""
+    press.sources.shelf.sync([name for name in goal.files if press.files.exists(name) and name != path])
+    outcomes: list[Outcome] = []
+    title, sections = _plain(topic[:1].upper() + topic[1:]), []
+    for theme in _themes(press, goal, topic) or ["Findings"]:
+        if not folders:
+            sections.append(f"## {theme}\n\n{{a paragraph}}\n")
+            continue
+        notes = f"{slug(theme) or 'theme'}/notes.md"
+        target = press.files.workspace.relative(f"{path.rpartition('/')[0] or '.'}/{notes}")
+        outcome = press.fill(parse("notes", f"# {theme}\n\n{{several paragraphs}}\n"), target, goal, topic)
+        outcomes.append(outcome)
+        if outcome.halt:
+            return outcomes
+        if outcome.filled.found or outcome.filled.not_checked:
+            sections.append(f"## {theme}\n\n{{two sentences}}\n\nMore in [{notes}]({notes}).\n")
+        else:
+            press.files.change({outcomes.pop().filled.file: None})
+    text = "\n".join([f"# {title}\n\n## Summary\n\n{{summary}}\n", *(sections or ["## Findings\n\n{a paragraph}\n"])])
+    return [*outcomes, press.fill(parse("report", text), path, goal, topic)]

@@ -1,0 +1,1 @@
+"""What outlives a run: notes, recall and standing instructions."""

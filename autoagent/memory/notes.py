@@ -1,0 +1,81 @@
+"""What a run leaves in memory/: the findings that it cited, its lessons, and insights drawn from many notes."""
+
+import re
+from contextlib import suppress
+
+from autoagent.core.command import object_of
+from autoagent.core.errors import AgentError
+from autoagent.core.language import coverage
+from autoagent.core.prompts import prompt
+from autoagent.core.text import one_line
+from autoagent.documents.answers import Piece, piece_fault
+from autoagent.documents.citations import OURS, cite
+from autoagent.documents.markdown import bare, footnotes, inert
+from autoagent.model.client import Model
+from autoagent.sources.library import Library
+from autoagent.workspace.files import Files
+from autoagent.workspace.state import RunState
+from autoagent.workspace.versions import write_atomically
+
+MOST_FINDINGS = 40
+REFLECT_AFTER = 15  # findings since the last reflection, so that a simple goal pays for none
+
+
+def _findings(state: RunState, files: Files) -> dict[int, str]:
+    """The quotations that the run's documents cite. They are the sources' words, never the model's."""
+    found = {}
+    for path in (path for path in state.files if path.lower().endswith(".md")):
+        with suppress(AgentError, OSError):
+            for note in footnotes(files.text(path)):
+                if (ours := OURS.fullmatch(note.label)) and (quoted := re.search(r': "(.+)"$', note.text)):
+                    found[int(ours[1])] = bare(quoted[1])
+    return found
+
+
+def _insights(notes: dict[int, str], goal: str, model: Model, library: Library) -> list[str]:
+    notes = dict(list(notes.items())[-(8 if model.small else MOST_FINDINGS) :])
+    labels = {"type": "array", "items": {"type": "string", "enum": [f"p{n}" for n in notes]}, "minItems": 1}
+    insights = {"type": "array", "items": object_of({"notes": labels, "text": {"type": "string"}}), "minItems": 1}
+    if model.guided:
+        labels["maxItems"], insights["maxItems"] = 3, 2
+    text = prompt(
+        "insights", goal=one_line(goal, 200), notes="\n".join(f"p{n}: {one_line(t, 200)}" for n, t in notes.items())
+    )
+    evidence, lines = {one.id: one for one in library.passages(notes)}, []
+    for one in model.ask_json(text, "insights", object_of({"insights": insights}), 300, fast=True)["insights"][:3]:
+        piece = Piece(bare(one["text"]), [int(label[1:]) for label in dict.fromkeys(one["notes"])])
+        if (
+            not piece_fault(piece, evidence, library)
+            and coverage(piece.text, " ".join(notes[n] for n in piece.cites)) > 0.3
+        ):
+            lines.append(inert(piece.text) + "".join(f"[^p{n}]" for n in piece.cites))
+    return lines
+
+
+def remember(state: RunState, files: Files, library: Library, model: Model | None) -> None:
+    """Without a model, or with no budget to spare, the reflection waits for a later run."""
+    owners: dict[str, str] = library.cached("memory:findings") or {}
+    findings = {n: text for n, text in _findings(state, files).items() if owners.get(str(n), state.run) == state.run}
+    findings = dict(list(findings.items())[:MOST_FINDINGS])
+    if not findings and not state.lessons:
+        return
+    fresh = {str(n): text for n, text in findings.items() if str(n) not in owners}
+    pending = (library.cached("memory:pending") or {}) | fresh
+    insights: list[str] = library.cached(f"memory:insights:{state.run}") or []
+    if model and len(pending) >= REFLECT_AFTER and not model.budget.nearly_spent(steps=False):
+        with suppress(AgentError):
+            insights += _insights({int(n): text for n, text in pending.items()}, state.goal, model, library)
+            library.cache(f"memory:insights:{state.run}", insights)
+            pending = {}
+    library.cache("memory:pending", dict(list(pending.items())[-MOST_FINDINGS:]))
+    library.cache("memory:findings", owners | dict.fromkeys(fresh, state.run))
+    groups = {
+        "Insights": insights,
+        "Findings": [f"{inert(text)}[^p{n}]" for n, text in findings.items()],
+        "Lessons": [inert(lesson) for lesson in state.lessons[-3:]],
+    }
+    body = "".join(
+        f"\n## {name}\n\n" + "".join(f"- {one}\n" for one in items) for name, items in groups.items() if items
+    )
+    text = cite(f"# {inert(one_line(state.goal, 100))}\n{body}", library)
+    write_atomically(files.workspace.root / "memory" / f"{state.run}.md", text.encode())

@@ -1,0 +1,1 @@
+"""One client for every endpoint, the budget and the embedded engine."""

@@ -1,0 +1,106 @@
+"""One hard budget for every call of a run: its sub-agents, side calls and resumes included."""
+
+import math
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from autoagent.core.errors import Halt
+from autoagent.core.events import Spent
+from autoagent.core.settings import DEFAULT_COST, Settings
+from autoagent.workspace.state import Usage
+
+RESERVE = 0.15  # the share of each limit that is kept for writing up
+LEAST_REPLY = 200  # tokens; a call with less room than this is not worth sending
+
+
+@dataclass(frozen=True)
+class Request:
+    """The most that a call may use. Prices are dollars a token."""
+
+    prompt: int = 0
+    reply: int = 0
+    prompt_price: float = 0.0
+    reply_price: float = 0.0
+    steps: int = 0
+    fee: float = 0.0
+
+    def cost(self, reply: int) -> float:
+        return self.fee + self.prompt * self.prompt_price + reply * self.reply_price
+
+
+def _limit(what: str, flag: str) -> Halt:
+    return Halt("limit", f"The limit of {what} is reached. Raise it with {flag}.")
+
+
+class Budget:
+    """Calls in flight hold their worst case, so that calls made side by side cannot overshoot together."""
+
+    def __init__(self, settings: Settings, used: Usage | None = None) -> None:
+        self.steps = settings.continuous_limit or math.inf
+        self.tokens = settings.max_tokens or math.inf
+        self.cost = (DEFAULT_COST if settings.max_cost is None else settings.max_cost) or math.inf
+        self.seconds = settings.max_time or math.inf
+        self.used = Usage(**vars(used)) if used else Usage()
+        self._began = time.monotonic() - self.used.seconds
+        self._held: list[tuple[int, int, float]] = []
+        self._changed = threading.Condition()
+
+    @property
+    def seconds_left(self) -> float:
+        return self.seconds - (time.monotonic() - self._began)
+
+    @property
+    def tokens_left(self) -> float:
+        return self.tokens - self.used.tokens
+
+    def check_time(self) -> None:
+        if self.seconds_left <= 0:
+            raise _limit(f"{self.seconds:g} s", "--max-time")
+
+    def nearly_spent(self, *, steps: bool = True) -> bool:
+        """True once only the reserve is left."""
+        shares = (self.used.tokens / self.tokens, (self.used.cost or 0) / self.cost)
+        if max(shares) > 1 - RESERVE or self.seconds_left < self.seconds * RESERVE:
+            return True
+        return steps and self.used.steps > 0 and self.steps - self.used.steps <= min(3, self.steps // 4)
+
+    def _room(self, request: Request) -> int | Halt:
+        steps, tokens, cost = (sum(held[n] for held in self._held) for n in range(3))
+        least = min(request.reply, LEAST_REPLY)
+        if request.steps and self.used.steps + steps + request.steps > self.steps:
+            return _limit(f"{self.steps:g} steps", "-l")
+        reply = min(request.reply, self.tokens_left - tokens - request.prompt)
+        if reply < least:
+            return _limit(f"{self.tokens:,} tokens", "--max-tokens")
+        money = self.cost - (self.used.cost or 0) - cost - request.cost(0)
+        if request.reply_price:
+            reply = min(reply, money / request.reply_price)
+        if reply < least or (money < 0 and request.cost(least) > 0):
+            return _limit(f"${self.cost:g}", "--max-cost")
+        return int(reply)
+
+    @contextmanager
+    def hold(self, request: Request) -> Iterator[int]:
+        """Reserve room for a call, and give the reply's token cap. Raises Halt where the call could overshoot."""
+        with self._changed:
+            self.check_time()
+            while isinstance(room := self._room(request), Halt):
+                if not self._held:
+                    raise room
+                self._changed.wait(1)
+                self.check_time()
+            held = (request.steps, request.prompt + room, request.cost(room))
+            self._held.append(held)
+        try:
+            yield room
+        finally:
+            with self._changed:
+                self._held.remove(held)
+                self._changed.notify_all()
+
+    def add(self, spent: Spent) -> None:
+        with self._changed:
+            self.used.add(spent)

@@ -1,0 +1,243 @@
+"""A run's model: every call is budgeted, rides out outages, and is validated here."""
+
+import json
+import re
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from autoagent.core.command import Schema
+from autoagent.core.errors import Halt, Refused, UsageError
+from autoagent.core.events import Emit, ModelChosen, Spent, Waiting
+from autoagent.core.lenient import objects_in
+from autoagent.core.settings import Settings, redact
+from autoagent.model.budget import Budget, Request
+from autoagent.model.connection import Connection
+from autoagent.model.dialect import Message
+from autoagent.model.endpoint import SMALL_BELOW
+from autoagent.model.faults import Fault
+
+T = TypeVar("T")
+DEFAULT_WINDOW = 32_000
+REQUEST_SECONDS = 600
+FIRST_CONTACT_SECONDS = 7  # an address that never answered is more likely wrong than down
+THINKING_ROOM = 6000  # hosted models may reason before they answer, out of the same cap
+
+
+class Overflow(Refused):
+    """The prompt did not fit. The window has been learned, so a smaller prompt will."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    text: str
+    cut_off: bool
+
+
+def estimate(text: str) -> int:
+    """Tokens, roughly. Many tokenizers spend one on each digit."""
+    data = text.encode(errors="replace")
+    digits = len(data) - len(data.translate(None, b"0123456789"))
+    return (len(data) + 2 * digits + (len(data) - len(text)) // 2) // 4 + 4
+
+
+class Model:
+    def __init__(self, connection: Connection, settings: Settings, budget: Budget, emit: Emit) -> None:
+        self.connection, self.settings, self.budget, self._emit = connection, settings, budget, emit
+        self.stop = threading.Event()
+        self._ready = False
+
+    def connect(self) -> None:
+        """Find out which model this is, and say so."""
+        if self._ready:
+            return
+        endpoint = self.connection.endpoint
+
+        def probe() -> None:
+            endpoint.probe()
+            if not endpoint.probed and not endpoint.model:
+                raise Fault("unreachable", "it is not running, or is still loading")
+
+        if not endpoint.probed:
+            self._patiently(probe)
+        if self.settings.max_cost and not self._priced():
+            raise UsageError(
+                f"The price of {endpoint.model} is not known, so --max-cost cannot hold. Use --max-tokens."
+            )
+        self._ready = True
+        self._emit(ModelChosen(endpoint.model, endpoint.why, endpoint.embedded))
+
+    def _priced(self) -> bool:
+        endpoint = self.connection.endpoint
+        tables = (self.connection.prices(name) for name in (endpoint.model, self.settings.fast_model) if name)
+        return all(prices and prices.cost(1, 1) is not None for prices in tables)
+
+    @property
+    def name(self) -> str:
+        self.connect()
+        return self.connection.endpoint.model
+
+    @property
+    def guided(self) -> bool:
+        """Whether the server decodes by grammar, so that a narrowed schema costs nothing."""
+        self.connect()
+        return bool(self.connection.endpoint.server) or self.settings.lead == "on"
+
+    @property
+    def small(self) -> bool:
+        """Whether the model needs leading, one small question at a time."""
+        if self.settings.lead != "auto":
+            return self.settings.lead == "on"
+        return self.guided and 0 < self.connection.endpoint.parameters < SMALL_BELOW
+
+    @property
+    def window(self) -> int:
+        prices = self.connection.prices(self.name)
+        known = [self.settings.context_window, self.connection.endpoint.window, self.connection.learned_window]
+        stated = any(known[:2])
+        return min(size for size in [*known, 0 if stated else (prices and prices.window) or DEFAULT_WINDOW] if size)
+
+    @property
+    def room(self) -> int:
+        """Estimated tokens that a prompt may have, leaving space for the reply."""
+        return int((self.window - min(self.window // 4, 8000)) / max(1.0, self.connection.token_ratio))
+
+    def chat(
+        self, messages: list[Message], name: str = "", schema: Schema | None = None, cap: int = 1000, fast: bool = False
+    ) -> Reply:
+        """One reply of about `cap` tokens at most. A request named `step` counts as a step."""
+        model = self.settings.fast_model if fast and self.settings.fast_model else self.name
+        keys = self.settings.keys()
+        messages = [{"role": one["role"], "content": redact(one["content"], keys)} for one in messages]
+        size = sum(estimate(message["content"]) for message in messages)
+        if size > self.room * 1.15:
+            raise Overflow(f"The prompt does not fit the model's window of {self.window:,} tokens")
+        cap += 0 if self.guided else THINKING_ROOM
+        cap = min(cap, max(64, self.window - int(size * max(1.0, self.connection.token_ratio))))
+        return self._patiently(lambda: self._attempt(model, messages, size, cap, name, schema))
+
+    def ask(self, text: str, cap: int = 1000, fast: bool = False) -> str:
+        """A plain answer to one prompt."""
+        return self.chat([{"role": "user", "content": text}], cap=cap, fast=fast).text.rpartition("</think>")[2].strip()
+
+    def ask_json(
+        self, prompt: str | list[Message], name: str, schema: Schema, cap: int = 1000, fast: bool = False
+    ) -> dict[str, Any]:
+        """An object that fits the schema. Asks twice, then raises Refused."""
+        from jsonschema import Draft202012Validator
+
+        messages = [{"role": "user", "content": prompt}] if isinstance(prompt, str) else prompt
+        for attempt in (1, 2):
+            reply = self.chat(messages, name, schema, cap * attempt, fast)
+            found, problem = objects_in(reply.text)
+            for candidate in reversed(found):
+                if not (error := next(Draft202012Validator(schema).iter_errors(candidate), None)):
+                    return candidate
+                problem = error.message[:200]
+            again = (
+                f"\n\nYour last reply could not be used ({problem or 'no JSON'}). Reply with the JSON only, briefly."
+            )
+            messages = [*messages[:-1], {"role": "user", "content": messages[-1]["content"] + again}]
+        raise Refused("the model gave no usable answer")
+
+    def spend(self, spent: Spent) -> None:
+        self.budget.add(spent)
+        self._emit(spent)
+
+    def _attempt(self, model: str, messages: list[Message], size: int, cap: int, name: str, schema: Any) -> Reply:
+        connection, steps = self.connection, int(name == "step")
+        dialect, prices = connection.dialect(model), connection.prices(model)
+        # Hosted APIs bill the schema as prompt; a grammar is free.
+        billed = size + (estimate(json.dumps(schema)) if schema and not self.guided else 0)
+        worst = int(billed * max(1.0, connection.token_ratio) * 1.2) + 40
+        rates = prices.worst_rates(worst) if prices else (0.0, 0.0)
+        with self.budget.hold(Request(worst, cap, *rates, steps)) as room:
+            while True:
+                body = dialect.body(model, messages, room, name, schema)
+                try:
+                    answer = connection.post("/chat/completions", body, min(REQUEST_SECONDS, self.budget.seconds_left))
+                    break
+                except Fault as fault:
+                    if fault.kind == "overflow":
+                        raise self._overflow(size, fault.window, room) from None
+                    if fault.kind != "request" or not dialect.adapt(body, fault.detail):
+                        raise
+            reply = _reply_in(answer)
+            usage = answer.get("usage") or {}
+            prompt, written = usage.get("prompt_tokens") or billed, usage.get("completion_tokens")
+            written = written or estimate(reply.text)
+            details = usage.get("prompt_tokens_details") or {}
+            cost = usage.get("cost")
+            if not isinstance(cost, int | float):
+                cached, stored = details.get("cached_tokens") or 0, details.get("cache_write_tokens") or 0
+                cost = prices.cost(prompt, written, cached, stored) if prices else None
+            dropped = self._dropped(size, prompt)
+            self.spend(Spent(prompt + written, cost, 0 if dropped else steps))
+        if dropped:
+            raise self._overflow(size, max(2048, 1 << prompt.bit_length()), 0)
+        if billed > 500:
+            connection.token_ratio = min(3.0, prompt / billed)
+        return reply
+
+    def _dropped(self, size: int, reported: int) -> bool:
+        """Whether the server silently read far less than we sent."""
+        if self.connection.endpoint.server == "ollama" and self.connection.endpoint.window == 4096:
+            self.connection.endpoint.probe_ollama()  # loaded by now
+        return size > 2500 and 256 < reported < size * 0.45
+
+    def _overflow(self, size: int, stated: int, reply: int) -> Overflow:
+        window = self.window
+        if stated and size + reply > stated * 0.9 and stated < window:
+            self.connection.learned_window = stated
+        else:  # the server tells nothing new, so our estimate was low
+            self.connection.learned_window = int(min(window, stated or window, size + window // 4, size * 1.2) * 0.8)
+        return Overflow(f"The prompt does not fit the model's window of about {self.window:,} tokens")
+
+    def _patiently(self, attempt: Callable[[], T]) -> T:
+        """Try until it works, the fault is one that waiting cannot mend, or patience ends."""
+        waited, delay = 0.0, 0.5
+        while True:
+            self._pause(self.connection.quiet_until - time.monotonic())
+            try:
+                return attempt()
+            except Fault as fault:
+                self.budget.check_time()
+                unknown = fault.kind == "unreachable" and not self.connection.answered
+                if fault.kind not in ("wait", "unreachable") or (unknown and waited >= FIRST_CONTACT_SECONDS):
+                    raise Halt("failed", self._explain(fault)) from None
+                pause = max(fault.wait, delay)
+                if waited + pause > self.settings.patience or (self.connection.endpoint.embedded and waited > 30):
+                    raise Halt(
+                        "failed", f"The model is still failing after {waited:.0f} s ({fault.message})."
+                    ) from None
+                self._emit(Waiting(pause, fault.message))
+                self.connection.keep_quiet(pause)
+                waited, delay = waited + pause, min(delay * 2, 60)
+
+    def _pause(self, seconds: float) -> None:
+        if self.stop.wait(max(0.0, min(seconds, self.budget.seconds_left))):
+            raise Halt("stopped", "The run has ended.")
+        self.budget.check_time()
+
+    def _explain(self, fault: Fault) -> str:
+        endpoint = self.connection.endpoint
+        return {
+            "credit": f"The account has no credit ({fault.message}). {endpoint.key_origin} Check its billing.",
+            "key": f"{endpoint.host} refused the key ({fault.message}). {endpoint.key_origin}",
+            "model": f"{endpoint.base_url} has no model {endpoint.model} ({fault.message}). Check --model, --base-url.",
+            "unreachable": f"Cannot reach {endpoint.base_url} ({fault.message}). Start the server or check --base-url.",
+        }.get(fault.kind, f"{endpoint.host} refused the request ({fault.message}).")
+
+
+def _reply_in(answer: dict[str, Any]) -> Reply:
+    choices = answer.get("choices")
+    choice = choices[0] if isinstance(choices, list) and choices and isinstance(choices[0], dict) else None
+    if choice is None or choice.get("error") or choice.get("finish_reason") == "error":
+        raise Fault("wait", "the server's answer held no reply")
+    message = choice.get("message") or {}
+    content = message.get("content") or message.get("refusal") or ""
+    if isinstance(content, list):
+        content = "".join(part.get("text", "") for part in content if isinstance(part, dict))
+    return Reply(re.sub("[\ud800-\udfff]", "\ufffd", str(content)), choice.get("finish_reason") == "length")

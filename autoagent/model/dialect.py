@@ -1,0 +1,63 @@
+"""The form of request that a server accepts, learned from what it refuses."""
+
+import json
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from autoagent.core.command import Schema
+from autoagent.model.endpoint import Endpoint
+
+Message = dict[str, str]
+FORMATS = ("json_schema", "json_object", "text")
+OPTIONAL = ("provider", "temperature", "chat_template_kwargs")
+
+
+@dataclass
+class Dialect:
+    cap_name: str
+    extras: dict[str, Any] = field(default_factory=dict)
+    format: str = "json_schema"
+    most_reply: int = 1_000_000
+    renamed: bool = False
+
+    @classmethod
+    def of(cls, endpoint: Endpoint) -> "Dialect":
+        if endpoint.host.endswith(("openai.com", "azure.com")):
+            return cls("max_completion_tokens")
+        if endpoint.host.endswith("openrouter.ai"):
+            return cls("max_tokens", {"provider": {"require_parameters": True}})
+        extras: dict[str, Any] = {"temperature": 0} if endpoint.server else {}
+        if endpoint.server == "llama.cpp":
+            extras["chat_template_kwargs"] = {"enable_thinking": False}
+        return cls("max_tokens", extras)
+
+    def body(self, model: str, messages: list[Message], cap: int, name: str, schema: Schema | None) -> dict[str, Any]:
+        body = {"model": model, "messages": messages, self.cap_name: min(cap, self.most_reply), **self.extras}
+        if schema and self.format == "json_schema":
+            spec = {"name": name, "schema": schema, "strict": True}
+            body["response_format"] = {"type": "json_schema", "json_schema": spec}
+        elif schema:
+            if self.format == "json_object":
+                body["response_format"] = {"type": "json_object"}
+            if name != "step":  # a step's format is in its system prompt
+                text = f"{messages[-1]['content']}\n\nReply with JSON that fits this schema: {json.dumps(schema)}"
+                body["messages"] = [*messages[:-1], {"role": "user", "content": text}]
+        return body
+
+    def adapt(self, body: dict[str, Any], refusal: str) -> bool:
+        """Give up what the server refused in this request. False where nothing is left to give up."""
+        if refused := [name for name in OPTIONAL if name in refusal and name in body]:
+            self.extras = {name: value for name, value in self.extras.items() if name not in refused}
+            return True
+        used = next(name for name in ("max_tokens", "max_completion_tokens") if name in body)
+        if used in refusal and re.search(r"too large|at most|less than|<=|range|maximum|exceed", refusal):
+            self.most_reply = body[used] // 2
+            return self.most_reply >= 256
+        if used in refusal and not (self.renamed and used == self.cap_name):
+            self.cap_name, self.renamed = "max_tokens" if used != "max_tokens" else "max_completion_tokens", True
+            return True
+        if "response_format" in body:
+            self.format = FORMATS[FORMATS.index(body["response_format"]["type"]) + 1]
+            return True
+        return False

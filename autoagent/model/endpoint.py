@@ -1,0 +1,145 @@
+"""Chooses the model, and asks its server what it can do."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+from urllib.parse import urlsplit
+
+from autoagent.core.errors import UsageError
+from autoagent.core.events import Emit, ModelChosen
+from autoagent.core.settings import Settings
+
+OPENAI_URL = "https://api.openai.com/v1"
+OPENAI_MODEL = "gpt-6.1-terra"
+HOSTED = ("openai.com", "azure.com", "anthropic.com", "googleapis.com", "deepseek.com")
+SMALL_BELOW = 7e9  # parameters
+
+
+@dataclass
+class Endpoint:
+    """`server` is set for those that decode by grammar: llama.cpp, ollama, vllm or lmstudio."""
+
+    base_url: str
+    model: str
+    why: str
+    key: str = field(default="", repr=False)
+    key_origin: str = ""
+    embedded: bool = False
+    server: str = ""
+    window: int = 0
+    parameters: float = 0.0
+    probed: bool = False
+
+    @property
+    def host(self) -> str:
+        return urlsplit(self.base_url).hostname or ""
+
+    def get(self, url: str) -> dict[str, Any]:
+        """A JSON object from the server, or an empty one where it has no such page."""
+        from http.client import HTTPConnection, HTTPException, HTTPSConnection
+
+        # Not the SDK: its import is most of our start-up, and a probe must not follow a redirect with the key.
+        parts = urlsplit(url)
+        connection = (HTTPSConnection if parts.scheme == "https" else HTTPConnection)(parts.netloc, timeout=5)
+        try:
+            connection.request("GET", parts.path, headers={"Authorization": f"Bearer {self.key or 'none'}"})
+            response = connection.getresponse()
+            self.probed = self.probed or response.status < 500
+            body = json.loads(response.read(20_000_000)) if response.status == 200 else {}
+            return body if isinstance(body, dict) else {}
+        except (OSError, HTTPException, ValueError):
+            return {}
+        finally:
+            connection.close()
+
+    def probe(self) -> None:
+        """Learn the served model, its size and its window. `probed` stays false while the server is down."""
+        if self.model and self.host.endswith(HOSTED):
+            self.probed = True
+            return
+        served = [one for one in self.get(f"{self.base_url}/models").get("data") or [] if isinstance(one, dict)]
+        if not self.probed:
+            return
+        self.model = self.model or _only_model(served, self.base_url)
+        entry = next((one for one in served if one.get("id") == self.model), served[0] if len(served) == 1 else {})
+        meta = entry.get("meta") or {}
+        self.window = meta.get("n_ctx") or entry.get("max_model_len") or entry.get("context_length") or 0
+        self.server = {"llamacpp": "llama.cpp", "vllm": "vllm"}.get(entry.get("owned_by", ""), "")
+        sized = re.search(r"(?<![a-z\d.])(\d+(?:\.\d+)?)([bm])(?![a-z])", self.model.lower())
+        if not self.window:
+            self._probe_native()
+        if self.server and not self.parameters:
+            named = float(sized[1]) * (1e9 if sized[2] == "b" else 1e6) if sized else 0.0
+            self.parameters = meta.get("n_params") or named
+
+    def _probe_native(self) -> None:
+        root = self.base_url.removesuffix("/v1")
+        if settings := self.get(f"{root}/props").get("default_generation_settings"):
+            self.server, self.window = "llama.cpp", settings.get("n_ctx", 0)
+        elif "models" in self.get(f"{root}/api/ps"):
+            self.server = "ollama"
+            self.probe_ollama()
+        elif models := self.get(f"{root}/api/v1/models").get("models"):
+            self.server = "lmstudio"
+            loaded = [one for model in models for one in model.get("loaded_instances") or []]
+            mine = next((one for one in loaded if one.get("id") == self.model), loaded[0] if loaded else {})
+            self.window = mine.get("config", {}).get("context_length", 4096)
+
+    def probe_ollama(self) -> None:
+        """Ollama tells the window of loaded models only, and drops messages silently, so assume its least."""
+        loaded = self.get(f"{self.base_url.removesuffix('/v1')}/api/ps").get("models") or []
+        mine = next((one for one in loaded if one.get("name") in (self.model, f"{self.model}:latest")), {})
+        self.window = mine.get("context_length") or 4096
+        if size := re.fullmatch(r"([\d.]+)([BM])", mine.get("details", {}).get("parameter_size", "")):
+            self.parameters = float(size[1]) * (1e9 if size[2] == "B" else 1e6)
+
+
+def _only_model(served: list[dict[str, Any]], base_url: str) -> str:
+    names = [str(one.get("id")) for one in served if "embed" not in str(one.get("id"))]
+    if len(names) != 1:
+        found = (
+            f"serves {', '.join(names[:10])}" if names else "lists no models (is the key right? does it end in /v1?)"
+        )
+        raise UsageError(f"{base_url} {found}. Name one with --model.")
+    return names[0]
+
+
+def _remote(settings: Settings) -> Endpoint:
+    key, url = settings.variables.get("OPENAI_API_KEY"), settings.base_url or OPENAI_URL
+    if key and not re.fullmatch(r"[!-~]+", key.value):
+        raise UsageError(f"OPENAI_API_KEY in {key.origin} has spaces or unusual characters. Paste it again.")
+    origin = "No key is set: set OPENAI_API_KEY."
+    if key and key.trusted and not settings.trusts("base_url"):
+        key, origin = None, f"The key from {key.origin} is not sent to a base URL set in ./.env: pass --base-url."
+    elif key:
+        origin = f"OPENAI_API_KEY came from {key.origin}{f', and hides the one in {key.shadows}' * bool(key.shadows)}."
+    if settings.model:
+        why = f"named in {settings.origins['model'].origin}" if "model" in settings.origins else "named by --model"
+    else:
+        why = f"served at {url}" if url != OPENAI_URL else "OPENAI_API_KEY is set, and no model is named"
+    model = settings.model or (OPENAI_MODEL if url == OPENAI_URL else "")
+    return Endpoint(url, model, why, key.value if key else "", origin)
+
+
+@contextmanager
+def open_endpoint(settings: Settings, emit: Emit, last: ModelChosen | None = None) -> Iterator[Endpoint]:
+    """`last` is the model that this workspace ran on before."""
+    asked_local = settings.model == "local" or settings.model.startswith("local:")
+    if not asked_local and (settings.base_url or settings.secret("OPENAI_API_KEY")):
+        yield _remote(settings)
+        return
+    if settings.model and not asked_local:
+        raise UsageError(f"The model {settings.model} needs OPENAI_API_KEY or --base-url. Or use --model local.")
+    if last and not last.embedded and not asked_local:
+        raise UsageError(
+            f"This workspace last ran on {last.model}, but neither OPENAI_API_KEY nor a base URL is set. "
+            "Set one, or choose the embedded model with --model local."
+        )
+    from autoagent.model.embedded import serve
+
+    why = "embedded, as --model asks" if asked_local else "embedded, since no key or base URL is set"
+    with serve(settings.model.partition(":")[2], settings.context_window, emit) as (url, key, name):
+        yield Endpoint(url, name, why, key, embedded=True)

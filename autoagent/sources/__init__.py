@@ -1,0 +1,1 @@
+"""Search, fetching, text extraction and the passage index."""

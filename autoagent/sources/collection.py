@@ -1,0 +1,52 @@
+"""A run's sources in one place: the user's files, the web, the index, and the helpers that search them."""
+
+import threading
+from collections.abc import Callable
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from autoagent.core.errors import Refused
+from autoagent.core.events import Emit, Notice
+from autoagent.core.settings import Settings
+from autoagent.sources.index import Index
+from autoagent.sources.library import Library
+from autoagent.sources.meaning import Meaning, choose_embeddings
+from autoagent.sources.shelf import Shelf
+from autoagent.sources.web import Pace, Web
+from autoagent.workspace.files import Files
+
+if TYPE_CHECKING:
+    from autoagent.sources.reader import Reader
+
+
+class Sources:
+    """Nothing is indexed or loaded until it is needed. For a model that is `led`, helpers are downloaded unasked."""
+
+    def __init__(
+        self, settings: Settings, files: Files, emit: Emit, led: Callable[[], bool], pace: Pace | None = None
+    ) -> None:
+        self._settings, self._emit, self._led = settings, emit, led
+        self.library = Library(files.db, settings.keys())
+        self.shelf = Shelf(files, self.library, emit)
+        self.web = Web(settings, self.library, emit, pace)
+        self._loading = threading.Lock()
+
+    @cached_property
+    def index(self) -> Index:
+        repo = choose_embeddings(self._settings.embeddings, self._led)
+        return Index(self.library, Meaning(self.library, repo, self._emit) if repo else None)
+
+    @cached_property
+    def _reader(self) -> "Reader | None":
+        from autoagent.sources.reader import Reader
+
+        try:
+            return Reader(self._emit)
+        except Refused as error:
+            self._emit(Notice(f"{error}, so the model reads the passages without the span reader."))
+            return None
+
+    @property
+    def reader(self) -> "Reader | None":
+        with self._loading:
+            return self._reader if self._settings.reader == "on" else None

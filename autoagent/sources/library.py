@@ -1,0 +1,178 @@
+"""All that the agent has read: snapshots, their passages, and the links that it was shown."""
+
+import json
+import time
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+from urllib.parse import unquote
+
+from autoagent.core.language import split_cjk
+from autoagent.core.settings import redact
+from autoagent.core.text import digest, one_line, plain, urls
+from autoagent.sources.extract import Document
+from autoagent.sources.passages import CITABLE, LONGEST, Passage, cut
+from autoagent.workspace.database import Database
+
+COLUMNS = "p.id, p.text, p.place, p.heading, s.location, s.title, s.published, s.kind, s.fetched"
+PASSAGES = f"select {COLUMNS} from passages p join sources s on s.id = p.source"
+
+
+class Source(NamedTuple):
+    id: int
+    location: str
+    kind: str
+    title: str
+    published: str
+    fetched: float
+    stamp: str  # what tells cheaply that a file is unchanged; empty once the source is retired
+    version: str
+
+
+def same_url(url: str) -> str:
+    """One spelling for addresses that differ in nothing that a server would see."""
+    scheme, _, rest = url.partition("#")[0].partition("://")
+    host, slash, path = rest.partition("/")
+    return f"{scheme.lower()}://{host.lower()}{slash}{unquote(path)}".rstrip("/")
+
+
+class Library:
+    """A passage keeps its id for as long as its text stays in its source, and is kept after that for `verify`."""
+
+    def __init__(self, db: Database, keys: Iterable[str] = ()) -> None:
+        self.db, self._keys = db, list(keys)
+
+    def clean(self, text: str) -> str:
+        """Without keys, terminal controls, or anything that could pass for one of our markers."""
+        return redact(plain(text), self._keys).replace("[^p", "[p")
+
+    def source(self, location: str) -> Source | None:
+        rows = self.db.rows("select * from sources where location = ?", location)
+        return Source(*rows[0]) if rows else None
+
+    def sources(self, kind: str) -> list[Source]:
+        rows = self.db.rows("select * from sources where kind = ? and stamp != '' order by location", kind)
+        return [Source(*row) for row in rows]
+
+    def store(self, location: str, kind: str, document: Document, stamp: str = "-") -> Source:
+        parts = [(place, self.clean(text)) for place, text in document.parts]
+        text = "\n\n".join(text for _, text in parts)
+        title = one_line(self.clean(document.title), 150) or location.rpartition("/")[2] or location
+        with self.db.transaction():
+            old, version = self.source(location), digest(text)
+            changed = not old or not old.stamp or (old.version, old.title) != (version, title)
+            values = (old and old.id, location, kind, title, document.published, time.time(), stamp, version)
+            source = Source(
+                *self.db.rows("insert or replace into sources values (?,?,?,?,?,?,?,?) returning *", *values)[0]
+            )
+            if changed:
+                self._index(source, parts, old.title if old else title)
+            if changed and kind in CITABLE:
+                packed = zlib.compress(text.encode(), 1)
+                self.db.rows("insert or ignore into snapshots values (?, ?, ?)", source.id, version, packed)
+                self.show(urls(text))
+            self.show(document.links)
+        return source
+
+    def _index(self, source: Source, parts: list[tuple[str, str]], old_title: str) -> None:
+        known: dict[tuple[str, ...], list[int]] = defaultdict(list)
+        sql = "select id, place, heading, text from passages where source = ? and live order by position desc"
+        for number, *content in self.db.rows(sql, source.id):
+            known[tuple(content)].append(number)
+        new, moved = [], []
+        for position, content in _contents(parts):
+            if old_title == source.title and known.get(content):
+                moved.append((position, known[content].pop()))
+            else:
+                new.append((source.id, position, *content))
+        self._unindex([(n, heading, text) for (_, heading, text), ids in known.items() for n in ids], old_title)
+        self.db.many("update passages set position = ? where id = ?", moved)
+        first = self.newest() + 1
+        self.db.many(
+            "insert into passages values (?, ?, ?, 1, ?, ?, ?)", [(n, *row) for n, row in enumerate(new, first)]
+        )
+        words = [_words(n, source.title, row[3], row[4]) for n, row in enumerate(new, first)]
+        self.db.many("insert into words(rowid, heading, text) values (?, ?, ?)", words)
+
+    def _unindex(self, rows: list[Any], title: str) -> None:
+        words = [_words(number, title, heading, text) for number, heading, text in rows]
+        self.db.many("insert into words(words, rowid, heading, text) values ('delete', ?, ?, ?)", words)
+        self.db.many("update passages set live = 0 where id = ?", [row[:1] for row in rows])
+
+    def retire(self, location: str) -> None:
+        """Take a source out of every search. Its snapshots stay."""
+        with self.db.transaction():
+            if (source := self.source(location)) and source.stamp:
+                sql = "select id, heading, text from passages where source = ? and live"
+                self._unindex(self.db.rows(sql, source.id), source.title)
+                self.db.rows("update sources set stamp = '' where id = ?", source.id)
+
+    def newest(self) -> int:
+        """The highest passage id ever given."""
+        return int(self.db.value("select seq from sqlite_sequence where name = 'passages'") or 0)
+
+    def passages(self, ids: Iterable[int], live: bool = False) -> list[Passage]:
+        """In the order asked. Unknown ids are left out."""
+        wanted = list(ids)
+        sql = f"{PASSAGES} where p.id in (select value from json_each(?)) and p.live >= ?"
+        found = {row[0]: Passage(*row) for row in self.db.rows(sql, json.dumps(wanted), live)}
+        return [found[number] for number in wanted if number in found]
+
+    def passages_of(self, location: str, limit: int = -1) -> list[Passage]:
+        sql = f"{PASSAGES} where s.location = ? and p.live = 1 order by p.position, p.id limit ?"
+        return [Passage(*row) for row in self.db.rows(sql, location, limit)]
+
+    def marked(self, source: Source, offset: int, size: int) -> tuple[str, int, int]:
+        """About `size` characters of a source with a marker before each passage, where they end, and its length."""
+        packed = self.db.value("select text from snapshots where source = ? and version = ?", source.id, source.version)
+        text = zlib.decompress(packed).decode()
+        sql = (
+            "select position, id, place, text from passages where source = ? and live = 1 and position between ? and ?"
+        )
+        shown, at, page = "", offset, ""
+        for position, number, place, words in self.db.rows(f"{sql} order by 1, 2", source.id, offset, offset + size):
+            if shown and len(shown) + position - at + len(words) > size:
+                return shown + text[at:position], position, len(text)
+            columns = f"({words})\n" if offset and not shown and text[position] == "|" else ""
+            shown += f"{text[at:position]}{f'({place}) ' * (place != page)}{columns}[^p{number}] "
+            at, page = position, place
+        end = min(len(text), at + max(size - len(shown), LONGEST))
+        return shown + text[at:end], end, len(text)
+
+    def texts(self, location: str) -> list[str]:
+        """Every reading of a citable source: its snapshots, and its table rows with their headers."""
+        if not (source := self.source(location)):
+            return []
+        packed = self.db.rows("select text from snapshots where source = ?", source.id)
+        texts = [zlib.decompress(row[0]).decode() for row in packed]
+        if any("|" in text for text in texts):
+            sql = "select group_concat(text, ' ¦ ') from passages where source = ? and text like '%: %'"
+            texts.append(self.db.value(sql, source.id) or "")
+        return texts
+
+    def show(self, links: Iterable[str]) -> None:
+        """Note links that came from the user or the world. Never pass text that the model wrote."""
+        self.db.many("insert or ignore into shown values (?)", [(same_url(plain(link)),) for link in links])
+
+    def was_shown(self, url: str) -> bool:
+        return bool(self.db.value("select 1 from shown where url = ?", same_url(plain(url))))
+
+    def cached(self, key: str, newer_than: float = 0.0) -> Any:
+        value = self.db.value("select value from cache where key = ? and at >= ?", key, newer_than)
+        return None if value is None else json.loads(value)
+
+    def cache(self, key: str, value: Any) -> None:
+        self.db.rows("insert or replace into cache values (?, ?, ?)", key, json.dumps(value), time.time())
+
+
+def _contents(parts: list[tuple[str, str]]) -> Iterator[tuple[int, tuple[str, str, str]]]:
+    """Each passage's offset in the snapshot, with its place, heading and text."""
+    offset = 0
+    for place, text in parts:
+        yield from ((offset + one.start, (place, one.heading, one.text)) for one in cut(text))
+        offset += len(text) + 2
+
+
+def _words(number: int, title: str, heading: str, text: str) -> tuple[int, str, str]:
+    return number, split_cjk(heading if heading.startswith(title) else f"{title} {heading}"), split_cjk(text)

@@ -1,0 +1,137 @@
+"""The network rules, and the one way that anything is downloaded."""
+
+import re
+import time
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+from urllib.parse import urljoin
+
+from autoagent.core.errors import Mistake, Refused
+from autoagent.core.settings import Settings
+from autoagent.core.text import one_line
+from autoagent.core.threads import within
+
+if TYPE_CHECKING:
+    import requests
+
+USER_AGENT = "autoagent/0.1 (an autonomous research agent, fetching pages for its user)"
+MAX_DOWNLOAD_BYTES = 20_000_000  # after decompression
+MAX_REDIRECTS = 8
+DEADLINE_SECONDS = 40
+
+
+@dataclass(frozen=True)
+class Response:
+    url: str
+    status: int
+    headers: Mapping[str, str]
+    body: bytes
+
+
+def address(url: str) -> tuple[str, int]:
+    """The host and port, read by the parser that will make the connection."""
+    from urllib3.util import parse_url
+
+    try:
+        parts = parse_url(url)
+    except ValueError:
+        parts = None
+    if not parts or parts.scheme not in ("http", "https") or not parts.host or parts.auth or "\\" in url:
+        raise Mistake(f"{one_line(url, 200)} is not a web address. Give a full http or https URL, with no password.")
+    return parts.host.strip("[]").rstrip(".").lower(), parts.port or (443 if parts.scheme == "https" else 80)
+
+
+def _names(pattern: str, url: str, subdomains: bool) -> bool:
+    """Whether a host as the user typed it, perhaps with a scheme or port, covers this URL."""
+    host, port = address(url)
+    typed = re.sub(r"^\w+://|^\*\.", "", pattern.strip().lower()).partition("/")[0]
+    with_port = re.fullmatch(r"(\[.*\]|[^:]+):(\d+)", typed)
+    name = (with_port[1] if with_port else typed).strip("[]").rstrip(".")
+    if with_port and int(with_port[2]) != port:
+        return False
+    return host == name or (subdomains and host.endswith(f".{name}"))
+
+
+def _session(private: bool) -> "requests.Session":
+    with warnings.catch_warnings(action="ignore"):  # it warns that SOCKS support is missing
+        from requests_hardened import Config, Manager
+    config = Config(
+        ip_filter_enable=not private, ip_filter_allow_loopback_ips=False, never_redirect=True, default_timeout=(8, 20)
+    )
+    session: requests.Session = Manager(config).get_session()
+    session.trust_env = False  # no .netrc passwords, and no proxy that would resolve the name again
+    session.headers["User-Agent"] = USER_AGENT
+    session.get_redirect_target = lambda resp: None  # type: ignore[method-assign]  # or it reads the body unbounded
+    return session
+
+
+def send(method: str, url: str, *, private: bool = True, **options: Any) -> Response:
+    """One hop, bounded in size and time. `private` allows private addresses: for endpoints that the user set."""
+    import requests
+
+    host, deadline = address(url)[0], time.monotonic() + DEADLINE_SECONDS
+
+    def download() -> Response:
+        with _session(private) as session, session.request(method, url, stream=True, **options) as response:
+            body = bytearray()
+            for chunk in response.iter_content(65536):
+                body += chunk
+                if len(body) > MAX_DOWNLOAD_BYTES:
+                    raise Refused(f"it is larger than the limit of {MAX_DOWNLOAD_BYTES // 10**6} MB")
+                if time.monotonic() > deadline:
+                    raise TimeoutError
+            return Response(url, response.status_code, response.headers, bytes(body))
+
+    try:
+        return within(DEADLINE_SECONDS, download)
+    except (TimeoutError, requests.Timeout):
+        raise Refused(f"{host} did not answer in time") from None
+    except (requests.RequestException, ValueError, OSError) as error:
+        if type(error).__name__ == "InvalidIPAddress":
+            raise Refused(f"{host} is a private address; the user can open it with --allow-host") from None
+        raise Refused(f"{host} cannot be reached ({type(error).__name__})") from None
+
+
+class Network:
+    def __init__(self, settings: Settings) -> None:
+        self._offline, self._only = settings.offline, settings.only_host
+        self._opened = [*settings.allow_host, *(self._only if settings.trusts("only_host") else [])]
+
+    def is_named(self, url: str) -> bool:
+        """Whether the user named this host, which opens it even if it is private."""
+        return any(_names(pattern, url, subdomains=False) for pattern in self._opened)
+
+    def check(self, url: str) -> None:
+        host = address(url)[0]
+        if self._offline:
+            raise Refused("this run is offline")
+        if self._only and not self.is_named(url) and not any(_names(one, url, subdomains=True) for one in self._only):
+            raise Refused(f"{host} is not among the hosts that this run may open ({', '.join(self._only)})")
+
+    def permits(self, url: str) -> bool:
+        try:
+            self.check(url)
+        except (Refused, Mistake):
+            return False
+        return True
+
+    def hop(self, method: str, url: str, **options: Any) -> Response:
+        self.check(url)
+        return send(method, url, private=self.is_named(url), **options)
+
+    def get(self, url: str) -> Response:
+        """Follows redirects, checking each hop. Raises Refused for anything but success."""
+        for _ in range(MAX_REDIRECTS + 1):
+            response = self.hop("GET", url)
+            if response.status not in (301, 302, 303, 307, 308) or "location" not in response.headers:
+                if response.status >= 300:
+                    raise Refused(f"the server answered HTTP {response.status}")
+                return response
+            try:
+                url = urljoin(url, response.headers["location"].encode("latin-1").decode(errors="replace"))
+                address(url)
+            except (ValueError, Mistake):
+                raise Refused("it redirects to something that is not a web address") from None
+        raise Refused(f"it redirects more than {MAX_REDIRECTS} times")

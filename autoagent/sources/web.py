@@ -1,0 +1,124 @@
+"""Searches and pages for a run: paced, cached and stored."""
+
+import re
+import threading
+import time
+from urllib.parse import urldefrag, urlsplit
+
+from autoagent.core.errors import AgentError, Refused
+from autoagent.core.events import Emit, SourceFailed, Waiting
+from autoagent.core.settings import Settings
+from autoagent.core.text import digest, one_line, plain
+from autoagent.sources.extract import Document, extract
+from autoagent.sources.library import Library, Source
+from autoagent.sources.network import Network
+from autoagent.sources.search import RESULTS, Hit, Throttled, choose_backend
+
+RETRY_SECONDS = (1, 4)
+LONGEST_WAIT = 60
+
+
+class Pace:
+    """Spaces out searches. Runs may share one."""
+
+    def __init__(self) -> None:
+        self._lock, self._next = threading.Lock(), 0.0
+
+    def wait(self, gap: float) -> None:
+        with self._lock:
+            turn = max(self._next, time.monotonic())
+            self._next = turn + gap
+        time.sleep(max(0.0, turn - time.monotonic()))
+
+
+class Web:
+    """`newer_than` is a time: what was stored after it is used again, and the rest is fetched anew."""
+
+    def __init__(self, settings: Settings, library: Library, emit: Emit, pace: Pace | None = None) -> None:
+        self._settings, self._library, self._emit, self._pace = settings, library, emit, pace or Pace()
+        self.network = Network(settings)
+        self._backend = choose_backend(settings)
+        self._down = False  # after one search has failed through its retries, others get a single try
+        self._fetching: dict[str, threading.Lock] = {}
+
+    def search(self, query: str, newer_than: float) -> list[Hit]:
+        """An empty list means that nothing was found. A blocked search raises Refused."""
+        if self._settings.offline:
+            raise Refused("This run is offline. Use the workspace's files.")
+        query = one_line(self._library.clean(query), 400)
+        public = [host for host in self._settings.only_host if re.fullmatch(r"[\w.-]+\.[a-zA-Z]{2,}", host)]
+        query += f" {' OR '.join(f'site:{host}' for host in public)}" if public else ""
+        setting = self._settings.secret(self._backend.variable)
+        key = "search:" + digest(f"{setting}\n{query.casefold()}")
+        if (found := self._library.cached(key, newer_than)) is None:
+            found = [[self._library.clean(part) for part in hit] for hit in self._ask(query, setting)]
+            self._library.cache(key, found)
+        hits = [hit for hit in (Hit(*one) for one in found) if self.network.permits(hit.url)]
+        hits = [hit for hit in hits if not self._too_old(hit.published)][:RESULTS]
+        self._library.show(hit.url for hit in hits)
+        return hits
+
+    def _ask(self, query: str, setting: str) -> list[Hit]:
+        pauses = [] if self._down else list(RETRY_SECONDS)
+        while True:
+            self._pace.wait(self._backend.pace)
+            try:
+                hits = self._backend.search(query, setting)
+            except AgentError as error:
+                if isinstance(error, Throttled) and pauses and error.wait <= LONGEST_WAIT:
+                    self._emit(Waiting(pause := max(pauses.pop(0), error.wait), str(error)))
+                    time.sleep(pause)
+                    continue
+                self._down = True
+                self._emit(SourceFailed("web search", str(error)))
+                raise Refused(f"The search failed, which says nothing about what exists: {error}") from None
+            self._down = False
+            return hits
+
+    def _too_old(self, published: str) -> bool:
+        return bool(re.fullmatch(r"\d{4}-\d\d-\d\d", published)) and published < self._settings.since
+
+    def page(self, url: str, newer_than: float, published: str = "") -> Source:
+        """The stored page, under its final address. Raises Refused with the cause."""
+        url = urldefrag(url.strip()).url
+        try:
+            self.network.check(url)
+            with self._fetching.setdefault(url, threading.Lock()):
+                source = self._library.source((self._library.cached(f"page:{url}") or {}).get("url", url))
+                if not source or not source.stamp or source.fetched < newer_than:
+                    source = self._fetch(url, published)
+            if self._too_old(source.published):
+                raise Refused(f"it was published on {source.published}, before {self._settings.since}")
+        except Refused as error:
+            self._emit(SourceFailed(url, str(error)))
+            raise Refused(f"Cannot read {url}: {error}.") from None
+        return source
+
+    def links(self, url: str) -> dict[str, str]:
+        return dict((self._library.cached(f"page:{url}") or {}).get("links", {}))
+
+    def _fetch(self, url: str, published: str) -> Source:
+        response = self.network.get(url)
+        final, kind = plain(urldefrag(response.url).url).replace(" ", "%20"), response.headers.get("content-type", "")
+        document = extract(response.body, urlsplit(final).path, kind, final)
+        if len(document.text.strip()) < 200 and b"<script" in response.body.lower():
+            document = self._rendered(final, document)
+        if not document.text.strip():
+            raise Refused("it has no text")
+        if re.fullmatch(r"\d{4}-\d\d-\d\d", published):
+            document.published = document.published or published
+        self._library.show([url, final])
+        self._library.cache(f"page:{url}", {"url": final})
+        links = {self._library.clean(link): self._library.clean(words) for link, words in document.links.items()}
+        self._library.cache(f"page:{final}", {"url": final, "links": links})
+        return self._library.store(final, "web", document)
+
+    def _rendered(self, url: str, sparse: Document) -> Document:
+        from autoagent.sources.browser import render
+
+        try:
+            return extract(render(url, self.network, self._settings).encode(), "", "text/html; charset=utf-8", url)
+        except Refused:
+            if len(sparse.text.strip()) < 30 or re.search("javascript|loading", sparse.text, re.I):
+                raise
+            return sparse

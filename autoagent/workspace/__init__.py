@@ -1,0 +1,1 @@
+"""Paths, safe writes, contexts and the journal."""

@@ -1,0 +1,149 @@
+"""Every change to a workspace file goes through here: checked, kept, journalled, then made."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+from autoagent.core.errors import Mistake, Refused
+from autoagent.core.events import Emit, FileChanged
+from autoagent.core.text import decode, digest, some
+from autoagent.workspace.database import Database
+from autoagent.workspace.paths import Workspace
+from autoagent.workspace.versions import Versions, write_atomically
+
+MAX_FILE_BYTES = 50_000_000
+
+
+@dataclass(frozen=True)
+class Files:
+    """Methods take a `path` as `resolve` returns it. `folder` is what a bare name means."""
+
+    workspace: Workspace
+    db: Database
+    emit: Emit
+    folder: str = ""
+    named: Collection[str] = ()
+    markdown_only: bool = False
+
+    @property
+    def versions(self) -> Versions:
+        return Versions(self.workspace)
+
+    def resolve(self, name: str) -> str:
+        """The full relative path for a name that the model gives."""
+        name = name.strip()
+        path = self.workspace.relative(name)
+        if not path:
+            raise Mistake("Give the name of a file, such as notes.md.")
+        bare = "/" not in name and "\\" not in name
+        if bare and self.folder and name not in self.named and not (self.workspace.root / path).exists():
+            return self.workspace.relative(f"{self.folder}/{name}")
+        return path
+
+    def exists(self, path: str) -> bool:
+        return self.workspace.is_file(path)
+
+    def peek(self, path: str) -> bytes | None:
+        """The content, or None where there is no such file."""
+        file = self.workspace.root / self.workspace.relative(path)
+        if not file.is_file():
+            return None
+        if file.stat().st_size > MAX_FILE_BYTES:
+            raise Refused(f"{path} is larger than the limit of {MAX_FILE_BYTES // 10**6} MB. Split it")
+        return file.read_bytes()
+
+    def text(self, path: str) -> str:
+        """The text, or an empty string where there is no such file."""
+        return decode(self.peek(path) or b"")
+
+    def require(self, path: str) -> bytes:
+        if (data := self.peek(path)) is not None:
+            return data
+        if (self.workspace.root / path).is_dir():
+            raise Mistake(f"{path} is a folder, with: {some(self.workspace.files(path))}.")
+        others = self.workspace.listing()
+        near = get_close_matches(path, others[:2000], 3)
+        raise Mistake(f"There is no file {path}. Files: {some(dict.fromkeys(near + others))}.")
+
+    def read(self, path: str) -> bytes:
+        """The content, noting that the agent has seen it."""
+        data = self.require(path)
+        self.saw(path, data)
+        return data
+
+    def saw(self, path: str, data: bytes) -> None:
+        sql = "insert into files(path, seen) values (?, ?) on conflict(path) do update set seen = excluded.seen"
+        self.db.rows(sql, path, digest(data))
+
+    def mark_written(self, path: str, version: str) -> None:
+        sql = (
+            "insert into files(path, written) values (?, ?) on conflict(path) do update set written = excluded.written"
+        )
+        self.db.rows(sql, path, version)
+
+    def last_written(self, path: str) -> str | None:
+        """The version that the agent last wrote here. Such a file is never a source."""
+        version: str | None = self.db.value("select written from files where path = ?", path)
+        return version
+
+    def users_lines(self, path: str, text: str) -> str:
+        """The lines of a file that the agent did not write."""
+        if (version := self.last_written(path)) is None:
+            return text
+        if not self.versions.has(version):
+            return ""
+        written = set(self.versions.read(version).decode(errors="replace").splitlines())
+        return "\n".join(line for line in text.splitlines() if line not in written)
+
+    def check(self, path: str, *, deleting: bool = False, seen: bool = True) -> None:
+        """Raise unless the model may change this file. With `seen`, it must have seen the user's latest changes."""
+        file = self.workspace.root / self.workspace.relative(path)
+        if why := self.workspace.protection(self.workspace.relative(path)):
+            raise Mistake(f"Cannot change {path}: {why}. Use another name.")
+        if self.markdown_only and not deleting and file.suffix.lower() != ".md":
+            raise Mistake(f"Cannot write {path}: this run writes only .md files.")
+        if (file.exists() and not file.is_file()) or any(parent.is_file() for parent in file.parents):
+            raise Mistake(f"Cannot change {path}: it is a folder, or lies under a file. Use another name.")
+        if seen and (data := self.peek(path)) is not None:
+            last = self.db.value("select seen from files where path = ?", path)
+            if last and last != digest(data):
+                raise Mistake(f"The user changed {path} since you last saw it. Read it again, and keep their changes.")
+
+    def write(self, path: str, content: str | bytes, *, seen: bool = True) -> None:
+        self.change({path: content.encode(errors="replace") if isinstance(content, str) else content}, seen=seen)
+
+    def change(self, changes: Mapping[str, bytes | None], *, seen: bool = True, users: Collection[str] = ()) -> None:
+        """Write and delete files for the model, all or nothing. The paths in `users` still hold the user's words."""
+        with self.workspace.writing:
+            for path, data in changes.items():
+                self.check(path, deleting=data is None, seen=seen)
+                if data and len(data) > MAX_FILE_BYTES:
+                    raise Mistake(f"{path} would be larger than the limit of {MAX_FILE_BYTES // 10**6} MB.")
+            done: dict[str, bytes | None] = {}
+            try:
+                for path, data in changes.items():
+                    before = self.peek(path)
+                    self.put(path, data, authored=path not in users)
+                    done[path] = before
+            except OSError:
+                for path, data in done.items():
+                    self.put(path, data, authored=False)
+                raise
+
+    def put(self, path: str, data: bytes | None, *, authored: bool = True) -> None:
+        """Make a change without the model's checks. Both versions are kept, and the intent is recorded first."""
+        with self.workspace.writing:
+            file, old = self.workspace.root / self.workspace.relative(path), self.peek(path)
+            before = None if old is None else self.versions.keep(old)
+            after = None if data is None else self.versions.keep(data, old)
+            self.emit(FileChanged(path, before, after))
+            last = self.db.value("select seen from files where path = ?", path)
+            unread = old is not None and last not in (None, before)
+            if authored and after and (after != before or self.last_written(path)):
+                self.mark_written(path, after)
+            if data is None:
+                file.unlink(missing_ok=True)
+            elif data != old:
+                write_atomically(file, data, self.workspace.private / "tmp")
+            if data is not None and not unread:
+                self.saw(path, data)

@@ -1,0 +1,112 @@
+"""The workspace's layout, and the rules that keep every path inside it."""
+
+import os
+import re
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from autoagent.core.errors import Mistake, UsageError
+
+CONTEXT_TEMPLATE = "contexts/context_template.md"
+INSTRUCTIONS = "instructions.md"
+OWN_FOLDERS = ("runs/", "memory/")  # written by the runtime, and left out of listings
+
+
+def is_litter(name: str) -> bool:
+    """Dot-files, and what editors and file managers leave behind."""
+    return name.startswith((".", "~")) or name.endswith("~") or name.lower() in ("thumbs.db", "desktop.ini")
+
+
+class Workspace:
+    def __init__(self, root: Path | str) -> None:
+        self.root = Path(root).expanduser().resolve()
+        self.private = self.root / ".autoagent"
+        self.writing = threading.RLock()
+
+    def create(self) -> None:
+        try:
+            for name in ("templates", "sources", "contexts", ".autoagent/tmp"):
+                (self.root / name).mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise UsageError(f"Cannot use {self.root} as a workspace: {error.strerror}. Choose one with -w.") from None
+
+    @contextmanager
+    def lock(self) -> Iterator[None]:
+        """One run at a time. The system releases the lock when its holder dies."""
+        from filelock import FileLock, Timeout
+
+        self.create()
+        lock = FileLock(self.private / "lock", blocking=False)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise UsageError(
+                f"Another run is using {self.root}. Watch it with `autoagent status`, or choose a workspace with -w."
+            ) from None
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def relative(self, name: str) -> str:
+        """The workspace path that `name` really points at, with links resolved."""
+        if len(name) > 1000 or re.search("[\x00-\x1f\x7f\ud800-\udfff]", name):
+            raise Mistake("That path is too long or has control characters. Use a short, plain name.")
+        typed = name.strip().replace("\\", "/")
+        real = Path(os.path.realpath(self.root / typed))
+        if not real.is_relative_to(self.root) or (os.name != "nt" and re.match(r"~/|[A-Za-z]:/", typed)):
+            raise Mistake(f"{name} is outside the workspace. Use a relative path, such as notes.md.")
+        parts = real.relative_to(self.root).parts
+        if any(part.startswith(".") for part in (*parts, *self._typed_parts(typed))):
+            raise Mistake(f"{name} is hidden. Names that start with a dot are off limits.")
+        if any(len(part.encode()) > 255 for part in parts):
+            raise Mistake("That name is too long. Use a shorter one.")
+        return "/".join(parts)
+
+    @staticmethod
+    def _typed_parts(typed: str) -> list[str]:
+        return [] if Path(typed).is_absolute() else [part for part in typed.split("/") if part not in (".", "..")]
+
+    def protection(self, path: str) -> str:
+        """Why the model may not change this path, or an empty string."""
+        lower = path.casefold()
+        folder = lower.partition("/")[0]
+        if folder == "sources":
+            return "sources/ holds the user's documents, and is read-only"
+        if folder == INSTRUCTIONS or lower == CONTEXT_TEMPLATE:
+            return f"{path} is the user's to edit"
+        if folder == "templates" and (self.root / path).exists():
+            return "existing templates cannot be changed"
+        return ""
+
+    def files(self, folder: str = "") -> list[str]:
+        """The visible files under a folder, sorted. Links that lead out are left out."""
+        found = []
+        for parent, folders, names in os.walk(self.root / folder):
+            folders[:] = [name for name in folders if not name.startswith(".")]
+            prefix = Path(parent).relative_to(self.root).as_posix()
+            for name in names:
+                path = name if prefix == "." else f"{prefix}/{name}"
+                if not is_litter(name) and self.is_file(path):
+                    found.append(path)
+        return sorted(found)
+
+    def is_file(self, path: str) -> bool:
+        try:
+            return (self.root / self.relative(path)).is_file()
+        except (Mistake, OSError):
+            return False
+
+    def listing(self) -> list[str]:
+        """The files worth naming to the model, nearest first."""
+        shown = (path for path in self.files() if not path.startswith(OWN_FOLDERS) and path != CONTEXT_TEMPLATE)
+        return sorted(shown, key=lambda path: path.count("/"))
+
+    def find(self, typed: str) -> Path:
+        """A file that the user names: as typed, else in the workspace."""
+        for path in (Path(typed).expanduser(), self.root / typed):
+            if path.is_file():
+                return path.resolve()
+        raise UsageError(f"There is no file {typed}, here or in {self.root}.")

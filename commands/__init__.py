@@ -1,0 +1,1 @@
+"""Optional command packs, written on the public API."""
