@@ -15,8 +15,8 @@ from autoagent.workspace.state import RunState
 from autoagent.workspace.versions import write_atomically
 
 
-def count_sources(state: RunState, files: Files, library: Library) -> tuple[dict[str, int], list[str]]:
-    """How many were cited, unused and unreadable; and the cited pages that an earlier run had fetched."""
+def count_sources(state: RunState, ended: RunEnded, files: Files, library: Library) -> list[str]:
+    """Add to the ending what was cited, unused and unreadable. Gives the cited pages that an earlier run fetched."""
     numbers: set[int] = set()
     for path in (path for path in state.files if path.lower().endswith((".md", ".txt"))):
         with suppress(AgentError, OSError):
@@ -27,8 +27,9 @@ def count_sources(state: RunState, files: Files, library: Library) -> tuple[dict
     at_hand = pages | set(files.workspace.files("sources"))
     unreadable = {location for location in state.failed if location not in cited | pages} - {"web search"}
     reused = {one.location: one.fetched for one in passages if one.kind == "web" and one.fetched < state.started}
-    counts = {"cited": len(cited), "unused": len(at_hand - cited - unreadable), "unreadable": len(unreadable)}
-    return counts, [f"{url}, read {time.strftime('%Y-%m-%d %H:%M', time.localtime(at))}" for url, at in reused.items()]
+    ended.cited = sorted(cited)
+    ended.sources = {"cited": len(cited), "unused": len(at_hand - cited - unreadable), "unreadable": len(unreadable)}
+    return [f"{url}, read {time.strftime('%Y-%m-%d %H:%M', time.localtime(at))}" for url, at in reused.items()]
 
 
 def write_account(state: RunState, ended: RunEnded, reused: list[str], files: Files) -> str:

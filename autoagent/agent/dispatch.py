@@ -100,7 +100,7 @@ class Dispatcher:
             raise Mistake("Refused: you have just tried exactly this, and it brought nothing. Do something else.")
         session.model.budget.check_time()
         session.emit(CommandStarted(command.name))
-        result = command.function(**call["args"], **{"session": session} if command.wants_session else {})
+        result = command.function(*[session] * command.wants_session, **call["args"])
         return result if isinstance(result, str) else "Done." if result is None else json.dumps(result, default=str)
 
     def _record(self, call: Call, session: Session, ok: bool, text: str) -> None:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from difflib import get_close_matches
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 from autoagent.core.command import Command
 from autoagent.core.errors import Mistake
 from autoagent.core.events import Replied
-from autoagent.core.lenient import Ambiguous, objects_in
+from autoagent.core.lenient import Ambiguous, objects_in, strings_in
 from autoagent.core.text import one_line, some
 from autoagent.model.client import Reply
 
@@ -29,14 +29,6 @@ ALIASES = {
 }
 _HTML_TAGS = r"(?:br|hr|p|div|html|head|body|table|ul|ol|li|span|b|i)"
 _PLACEHOLDER = re.compile(rf"\s*<(?!{_HTML_TAGS}>)[A-Za-z][\w -]{{0,40}}>\s*")
-
-
-def _strings(value: Any) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for one in value.values() if isinstance(value, dict) else value:
-            yield from _strings(one)
 
 
 def _calls(reply: dict[str, Any]) -> list[Any]:
@@ -88,7 +80,7 @@ def _checked(call: Any, commands: Mapping[str, Command]) -> Call:
         near = get_close_matches(name, commands, 3)
         raise Mistake(f"there is no command {one_line(name, 60)!r}" + f" (the nearest: {some(near)})" * bool(near))
     args = _arguments(call, command)
-    for text in _strings(args):
+    for text in strings_in(args):
         if isinstance(text, Ambiguous):
             raise Mistake(f"a backslash in {name} can be read in two ways; write each literal backslash as \\\\")
         if _PLACEHOLDER.fullmatch(text):

@@ -186,7 +186,7 @@ class Run:
             if ended.status != "complete":
                 unticked = [f"Not ticked off: {item}" for item in self.checklist.open]
                 ended.gaps = [*self.finish.missing(), *self.finish.unresearched(), *unticked]
-            ended.sources, reused = account.count_sources(state, self.files, self.sources.library)
+            reused = account.count_sources(state, ended, self.files, self.sources.library)
             ended.account = account.write_account(state, ended, reused, self.files)
         with self._lock:
             ended.at = time.time()

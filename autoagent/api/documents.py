@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from autoagent.api.opening import inside, open_files, open_model
+from autoagent.api.opening import locate, open_files, open_model
 from autoagent.core.environment import load_settings, read_user_file
 from autoagent.core.errors import AgentError, UsageError
 from autoagent.core.events import Emit, ignore
@@ -30,8 +30,8 @@ def _read(path: Path) -> str:
 
 def verify(file: Path | str, *, workspace: Path | str = "workspace") -> Report:
     """Check a document's citations and links against what was read. It needs no model and no network."""
-    with open_files(workspace, lock=False) as files:
-        path = files.workspace.find(str(file))
+    path, home = locate(file, workspace)
+    with open_files(home, lock=False) as files:
         return Checker(files).check(path, _read(path))
 
 
@@ -44,8 +44,9 @@ def refresh(
     from autoagent.memory.instructions import standing
     from autoagent.sources.collection import Sources
 
-    with open_files(workspace) as files:
-        if not (record := Record.load(files.db, inside(files, file))):
+    path, home = locate(file, workspace)
+    with open_files(home) as files:
+        if not path.is_relative_to(home) or not (record := Record.load(files.db, path.relative_to(home).as_posix())):
             raise UsageError(f"{file} was not filled from a template in this workspace, so it cannot be refreshed.")
         with suppress(AgentError):  # the template as it is now, if it is still there and sound
             record.template_text = parse(record.template, files.text(f"templates/{record.template}")).text
@@ -63,9 +64,9 @@ def export(file: Path | str, to: str = "html", *, workspace: Path | str = "works
 
     if to.lower() not in FORMATS:
         raise UsageError(f"Cannot export to {to}. Choose one of: {', '.join(FORMATS)}.")
-    with open_files(workspace, lock=False) as files:
-        path, root, written = files.workspace.find(str(file)), files.workspace.root, []
-        library = Library(files.db)
+    path, root = locate(file, workspace)
+    with open_files(root, lock=False) as files:
+        library, written = Library(files.db), []
         for number, data in enumerate(FORMATS[to.lower()](_read(path)), 1):
             target = path.with_name(f"{path.stem}{f'-{number}' * (number > 1)}.{to.lower()}")
             if target.exists() and digest(target.read_bytes()) not in (

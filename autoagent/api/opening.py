@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 
-from autoagent.core.errors import UsageError
 from autoagent.core.events import Emit, ModelChosen, ignore
 from autoagent.core.settings import Settings
 from autoagent.model.budget import Budget
@@ -35,9 +34,8 @@ def open_model(settings: Settings, files: Files, emit: Emit, budget: Budget | No
         yield Model(connection, settings, budget or Budget(settings), emit)
 
 
-def inside(files: Files, typed: Path | str) -> str:
-    """The workspace path of a file that the user names."""
-    path = files.workspace.find(str(typed))
-    if not path.is_relative_to(files.workspace.root):
-        raise UsageError(f"{typed} is not in the workspace {files.workspace.root}. Name its workspace with -w.")
-    return path.relative_to(files.workspace.root).as_posix()
+def locate(file: Path | str, workspace: Path | str) -> tuple[Path, Path]:
+    """A file that the user names, and the root of the workspace that holds its evidence."""
+    place = Workspace(workspace)
+    path = place.find(str(file))
+    return path, place.holding(path).root

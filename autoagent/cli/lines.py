@@ -32,7 +32,9 @@ def _ending(end: e.RunEnded, workspace: str) -> Iterator[Line]:
     if end.account:
         yield "dim", f"  Account: {workspace.rstrip('/')}/{end.account}"
     documents = [shlex.quote(path) for path in end.files if path.endswith(".md")]
-    if end.status != "complete":
+    if end.status != "complete" and end.files == ["results.csv"] and not end.account:
+        yield "bold", "Next: the same command again does only the unfinished rows."
+    elif end.status != "complete":
         yield "bold", f"Next: `autoagent resume{where}`{NEXT_STEP.get(end.status, '')}"
     elif documents:
         yield "bold", f"Next: `autoagent verify {documents[-1]}{where}` or `autoagent export {documents[-1]}{where}`"
@@ -77,5 +79,7 @@ def lines(event: e.Event, workspace: str) -> Iterator[Line]:
             yield "yellow", event.text
         case e.Waiting():
             yield "yellow", f"Waiting {event.seconds:g} s: {event.cause}"
+        case e.RowDone():
+            yield "green" if event.status == "complete" else "yellow", f"  {event.status:<11} {event.goal}"
         case e.RunEnded():
             yield from _ending(event, workspace)

@@ -13,6 +13,7 @@ from autoagent.core.text import count, decode, some, urls
 from autoagent.documents.citations import OUR_MARKER, OURS, cite
 from autoagent.documents.markdown import footnotes, mask_code, without
 from autoagent.sources.index import Scope
+from autoagent.workspace.paths import OWN_FOLDERS
 
 BINARY = (".pdf", ".docx", ".xlsx")
 _SHOWN_MARKER = re.compile(r"(?<!\S)\[\^p\d+\] |\[\^p\d+\]")
@@ -91,7 +92,7 @@ def read_file(session: Session, file: str, offset: int = 0) -> str:
         text, end, length = sources.library.marked(sources.shelf.add(path), offset, size)
     else:
         whole = decode(data)
-        sources.library.show(urls(files.users_lines(path, whole)) if not path.startswith(("runs/", "memory/")) else [])
+        sources.library.show(urls(files.users_lines(path, whole)) if not path.startswith(OWN_FOLDERS) else [])
         text, end, length = whole[offset : offset + size], offset + size, len(whole)
     if offset and offset >= length:
         raise Mistake(f"{path} has only {length:,} characters.")

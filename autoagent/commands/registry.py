@@ -25,7 +25,8 @@ def built_in() -> dict[str, Command]:
 
 
 def shipped_packs() -> list[str]:
-    return [module.name for module in pkgutil.iter_modules(importlib.import_module("autoagent.packs").__path__)]
+    found = pkgutil.iter_modules(importlib.import_module("autoagent.packs").__path__)
+    return [module.name for module in found if not module.name.startswith("_")]
 
 
 def outside_workspace(typed: str, workspace: Workspace, what: str) -> Path:
@@ -57,9 +58,9 @@ def _guarded(one: Command) -> Command:
     """A pack's own bug costs one command, not the run."""
 
     @functools.wraps(one.function)
-    def call(**arguments: Any) -> object:
+    def call(*session: Any, **arguments: Any) -> object:
         try:
-            return one.function(**arguments)
+            return one.function(*session, **arguments)
         except AgentError:
             raise
         except (Exception, SystemExit) as error:

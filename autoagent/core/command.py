@@ -71,7 +71,7 @@ def command(*, effect: Effect = ..., repeatable: bool | None = ...) -> Callable[
 def command(
     function: Callable[..., object] | None = None, /, *, effect: Effect = "outside", repeatable: bool | None = None
 ) -> Command | Callable[[Callable[..., object]], Command]:
-    """Declare a command. A parameter named `session` gets the workspace and the model; the rest come from the reply.
+    """Declare a command. A first parameter named `session` gets the workspace and the model.
 
     `effect` is "read" (the workspace only), "fetch" (reads the world), "write" (changes the workspace) or "outside"
     (changes the world). All but "outside" are safe to repeat, unless `repeatable` says otherwise.
@@ -79,7 +79,9 @@ def command(
 
     def declare(function: Callable[..., object]) -> Command:
         parameters = dict(inspect.signature(function, eval_str=True).parameters)
-        wants_session = parameters.pop("session", None) is not None
+        if (wants_session := "session" in parameters) and next(iter(parameters)) != "session":
+            raise UsageError(f"In the command {function.__name__}, `session` must be the first parameter.")
+        parameters.pop("session", None)
         properties = {
             name: schema_of(str if one.annotation is one.empty else one.annotation) for name, one in parameters.items()
         }

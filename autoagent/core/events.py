@@ -214,6 +214,14 @@ class Progress(Event):
 
 
 @dataclass
+class RowDone(Event):
+    """A row of a batch has ended."""
+
+    goal: str
+    status: str
+
+
+@dataclass
 class Rewound(Event):
     """Journal lines from `line` up to this one no longer count, but for what they spent."""
 
@@ -230,6 +238,7 @@ class RunEnded(Event):
     gaps: list[str] = field(default_factory=list)
     usage: dict[str, Any] = field(default_factory=dict)
     sources: dict[str, int] = field(default_factory=dict)
+    cited: list[str] = field(default_factory=list)
     account: str = ""
     exit_code: int = 0
 

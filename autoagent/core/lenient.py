@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any
 
 MAX_DEPTH = 40
@@ -112,6 +113,14 @@ class _Reader:
             self.separator("}", value)
         self.at += 1
         return members
+
+
+def strings_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for one in value.values() if isinstance(value, dict) else value:
+            yield from strings_in(one)
 
 
 def objects_in(text: str) -> tuple[list[dict[str, Any]], str]:

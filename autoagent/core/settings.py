@@ -124,10 +124,10 @@ class Settings:
     origins: Mapping[str, Secret] = field(default_factory=dict, repr=False)
     warnings: tuple[str, ...] = ()
 
-    def secret(self, name: str) -> str:
-        """A variable from the environment or a .env file, or an empty string."""
+    def secret(self, name: str, trusted: bool = False) -> str:
+        """A variable from the environment or a .env file, or an empty string. With `trusted`, never from ./.env."""
         found = self.variables.get(name)
-        return found.value if found else ""
+        return found.value if found and (found.trusted or not trusted) else ""
 
     def trusts(self, option: str) -> bool:
         """False for an option that ./.env set, since that file may have come with a download."""

@@ -47,6 +47,7 @@ class Budget:
         self._began = time.monotonic() - self.used.seconds
         self._held: list[tuple[int, int, float]] = []
         self._changed = threading.Condition()
+        self._closed = False
 
     @property
     def seconds_left(self) -> float:
@@ -56,7 +57,24 @@ class Budget:
     def tokens_left(self) -> float:
         return self.tokens - self.used.tokens
 
+    def close(self) -> None:
+        """Stop the runs that share this budget, at their next call or command."""
+        self._closed = True
+
+    def is_spent(self) -> bool:
+        """Whether not even a small step would fit."""
+        cost = self.used.cost or 0
+        return (
+            self._closed
+            or self.seconds_left <= 0
+            or self.used.steps >= self.steps
+            or self.tokens_left < 1500
+            or cost >= self.cost
+        )
+
     def check_time(self) -> None:
+        if self._closed:
+            raise Halt("stopped", "The batch was stopped.")
         if self.seconds_left <= 0:
             raise _limit(f"{self.seconds:g} s", "--max-time")
 

@@ -142,6 +142,21 @@ class Model:
             messages = [*messages[:-1], {"role": "user", "content": messages[-1]["content"] + again}]
         raise Refused("the model gave no usable answer")
 
+    def buy(self, path: str, body: dict[str, Any], tokens: int, dollars: float) -> dict[str, Any]:
+        """One try at another paid endpoint, such as images, within the budget. The last two are its worst case."""
+        self.connect()
+        size = estimate(json.dumps(body))
+        with self.budget.hold(Request(size + tokens, fee=dollars)):
+            try:
+                answer = self.connection.post(path, body, min(REQUEST_SECONDS, self.budget.seconds_left))
+            except Fault as fault:
+                raise Refused(f"{self.connection.endpoint.host} refused {path} ({fault.message}).") from None
+            usage, prices = answer.get("usage") or {}, self.connection.prices(body["model"])
+            read, written = usage.get("input_tokens") or size, usage.get("output_tokens") or 0
+            cost = prices and (prices.cost(read, written) if written else None)
+            self.spend(Spent(read + written, cost or (dollars if prices else None), 0))
+        return answer
+
     def spend(self, spent: Spent) -> None:
         self.budget.add(spent)
         self._emit(spent)

@@ -26,8 +26,8 @@ PASSED_ON = ("content-type", "access-control-allow-origin", "access-control-allo
 
 def find_chromium(settings: Settings) -> str | None:
     """None leaves the choice to Playwright."""
-    named = settings.variables.get("AUTOAGENT_CHROMIUM")
-    names = [named.value] if named and named.trusted else ["chromium", "chromium-browser", "google-chrome"]
+    named = settings.secret("AUTOAGENT_CHROMIUM", trusted=True)
+    names = [named] if named else ["chromium", "chromium-browser", "google-chrome"]
     return next(filter(None, map(shutil.which, names)), None)
 
 

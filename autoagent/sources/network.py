@@ -1,10 +1,13 @@
 """The network rules, and the one way that anything is downloaded."""
 
+import ipaddress
 import re
+import socket
 import time
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING, Any
 from urllib.parse import urljoin
 
@@ -54,13 +57,24 @@ def _names(pattern: str, url: str, subdomains: bool) -> bool:
     return host == name or (subdomains and host.endswith(f".{name}"))
 
 
-def _session(private: bool) -> "requests.Session":
+@cache
+def _hardened() -> Any:
     with warnings.catch_warnings(action="ignore"):  # it warns that SOCKS support is missing
-        from requests_hardened import Config, Manager
-    config = Config(
+        import requests_hardened.ip_filter
+    return requests_hardened
+
+
+def _refusal(host: str, error: Exception) -> Refused:
+    if isinstance(error, _hardened().ip_filter.InvalidIPAddress):
+        return Refused(f"{host} is a private address; the user can open it with --allow-host")
+    return Refused(f"{host} cannot be reached ({type(error).__name__})")
+
+
+def _session(private: bool) -> "requests.Session":
+    config = _hardened().Config(
         ip_filter_enable=not private, ip_filter_allow_loopback_ips=False, never_redirect=True, default_timeout=(8, 20)
     )
-    session: requests.Session = Manager(config).get_session()
+    session: requests.Session = _hardened().Manager(config).get_session()
     session.trust_env = False  # no .netrc passwords, and no proxy that would resolve the name again
     session.headers["User-Agent"] = USER_AGENT
     session.get_redirect_target = lambda resp: None  # type: ignore[method-assign]  # or it reads the body unbounded
@@ -89,9 +103,7 @@ def send(method: str, url: str, *, private: bool = True, **options: Any) -> Resp
     except (TimeoutError, requests.Timeout):
         raise Refused(f"{host} did not answer in time") from None
     except (requests.RequestException, ValueError, OSError) as error:
-        if type(error).__name__ == "InvalidIPAddress":
-            raise Refused(f"{host} is a private address; the user can open it with --allow-host") from None
-        raise Refused(f"{host} cannot be reached ({type(error).__name__})") from None
+        raise _refusal(host, error) from None
 
 
 class Network:
@@ -116,6 +128,18 @@ class Network:
         except (Refused, Mistake):
             return False
         return True
+
+    def pin(self, url: str) -> str:
+        """HOST:PORT:ADDRESS, checked, for another program that must not look the name up again."""
+        self.check(url)
+        host, port = address(url)
+        try:
+            found = ipaddress.ip_address(socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0][4][0])
+            if not self.is_named(url):
+                found = _hardened().ip_filter.get_ip_address(str(found), port, allow_loopback=False)[0]
+        except (OSError, ValueError) as error:
+            raise _refusal(host, error) from None
+        return f"{host}:{port}:{found if found.version == 4 else f'[{found}]'}"
 
     def hop(self, method: str, url: str, **options: Any) -> Response:
         self.check(url)

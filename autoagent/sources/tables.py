@@ -5,7 +5,7 @@ import io
 import re
 import zipfile
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime, time
 from itertools import islice
@@ -16,6 +16,7 @@ from autoagent.core.text import decode
 
 MAX_CELLS = 5_000_000
 MAX_UNPACKED_BYTES = 200_000_000
+HeaderTest = Callable[[list[str]], bool]
 
 
 @dataclass(frozen=True)
@@ -33,18 +34,20 @@ class Table:
         return "\n\n".join([*self.above, table])
 
 
-def _table(name: str, raw: Iterable[Sequence[str]]) -> list[Table]:
+def _table(name: str, raw: Iterable[Sequence[str]], is_header: HeaderTest | None) -> list[Table]:
+    """The header is the first row that passes the test, or else the first that is about as wide as the data."""
     rows = [row for row in ([" ".join(cell.split()) for cell in row] for row in raw) if any(row)]
     if not rows:
         return []
     filled = [sum(map(bool, row)) for row in rows[:50]]
     first = next(n for n, count in enumerate(filled) if count > max(filled) / 2 or count >= 3)
+    first = next((n for n, row in enumerate(rows[:50]) if is_header and is_header(row)), first)
     used = sorted({n for row in rows[first:] for n, cell in enumerate(row) if cell})
     header, *body = ([row[n] if n < len(row) else "" for n in used] for row in rows[first:])
     return [Table(name, [" ".join(filter(None, row)) for row in rows[:first]], header, body)]
 
 
-def read_csv(data: bytes) -> list[Table]:
+def read_csv(data: bytes, is_header: HeaderTest | None = None) -> list[Table]:
     text = decode(data)
     declared = re.match(r'"?sep=(.)"?[,;]*\n', text, re.I)
     text = text[declared.end() :] if declared else text
@@ -58,7 +61,9 @@ def read_csv(data: bytes) -> list[Table]:
 
     try:
         best = declared[1] if declared else max("\t;,|", key=regularity)
-        return _table("", rows(best if declared or regularity(best) else "\t"))
+        if is_header and not any(is_header([cell.strip() for cell in row]) for row in islice(rows(best), 50)):
+            best = "\t"
+        return _table("", rows(best if declared or regularity(best) else "\t"), is_header)
     except csv.Error as error:
         raise Refused(f"it is not a readable CSV file ({error}); look for an unclosed quote") from None
 
@@ -86,7 +91,7 @@ def _shown(cell: Any) -> str:
     return str(value)
 
 
-def read_xlsx(data: bytes) -> list[Table]:
+def read_xlsx(data: bytes, is_header: HeaderTest | None = None) -> list[Table]:
     import openpyxl
 
     tables, cells = [], 0
@@ -98,5 +103,5 @@ def read_xlsx(data: bytes) -> list[Table]:
                 raise Refused(f"it has more than the limit of {MAX_CELLS:,} cells")
             if row:
                 rows.append([_shown(cell) for cell in row])
-        tables += _table(sheet.title, rows)
+        tables += _table(sheet.title, rows, is_header)
     return tables

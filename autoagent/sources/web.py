@@ -22,12 +22,12 @@ class Pace:
     """Spaces out searches. Runs may share one."""
 
     def __init__(self) -> None:
-        self._lock, self._next = threading.Lock(), 0.0
+        self._lock, self._next = threading.Lock(), dict[str, float]()
 
-    def wait(self, gap: float) -> None:
+    def wait(self, gap: float, service: str = "search") -> None:
         with self._lock:
-            turn = max(self._next, time.monotonic())
-            self._next = turn + gap
+            turn = max(self._next.get(service, 0.0), time.monotonic())
+            self._next[service] = turn + gap
         time.sleep(max(0.0, turn - time.monotonic()))
 
 
@@ -35,7 +35,7 @@ class Web:
     """`newer_than` is a time: what was stored after it is used again, and the rest is fetched anew."""
 
     def __init__(self, settings: Settings, library: Library, emit: Emit, pace: Pace | None = None) -> None:
-        self._settings, self._library, self._emit, self._pace = settings, library, emit, pace or Pace()
+        self._settings, self._library, self._emit, self.pace = settings, library, emit, pace or Pace()
         self.network = Network(settings)
         self._backend = choose_backend(settings)
         self._down = False  # after one search has failed through its retries, others get a single try
@@ -61,7 +61,7 @@ class Web:
     def _ask(self, query: str, setting: str) -> list[Hit]:
         pauses = [] if self._down else list(RETRY_SECONDS)
         while True:
-            self._pace.wait(self._backend.pace)
+            self.pace.wait(self._backend.pace)
             try:
                 hits = self._backend.search(query, setting)
             except AgentError as error:

@@ -11,7 +11,7 @@ from autoagent.core.errors import Mistake, UsageError
 
 CONTEXT_TEMPLATE = "contexts/context_template.md"
 INSTRUCTIONS = "instructions.md"
-OWN_FOLDERS = ("runs/", "memory/")  # written by the runtime, and left out of listings
+OWN_FOLDERS = ("runs/", "memory/", "batch/")  # written by the runtime, and left out of listings
 
 
 def is_litter(name: str) -> bool:
@@ -81,16 +81,13 @@ class Workspace:
             return "existing templates cannot be changed"
         return ""
 
-    def files(self, folder: str = "") -> list[str]:
+    def files(self, folder: str = "", skip: tuple[str, ...] = ()) -> list[str]:
         """The visible files under a folder, sorted. Links that lead out are left out."""
         found = []
         for parent, folders, names in os.walk(self.root / folder):
-            folders[:] = [name for name in folders if not name.startswith(".")]
-            prefix = Path(parent).relative_to(self.root).as_posix()
-            for name in names:
-                path = name if prefix == "." else f"{prefix}/{name}"
-                if not is_litter(name) and self.is_file(path):
-                    found.append(path)
+            prefix = "" if Path(parent) == self.root else Path(parent).relative_to(self.root).as_posix() + "/"
+            folders[:] = [name for name in folders if not name.startswith(".") and f"{prefix}{name}/" not in skip]
+            found += [prefix + name for name in names if not is_litter(name) and self.is_file(prefix + name)]
         return sorted(found)
 
     def is_file(self, path: str) -> bool:
@@ -101,8 +98,13 @@ class Workspace:
 
     def listing(self) -> list[str]:
         """The files worth naming to the model, nearest first."""
-        shown = (path for path in self.files() if not path.startswith(OWN_FOLDERS) and path != CONTEXT_TEMPLATE)
+        shown = (path for path in self.files(skip=OWN_FOLDERS) if path != CONTEXT_TEMPLATE)
         return sorted(shown, key=lambda path: path.count("/"))
+
+    def holding(self, file: Path) -> "Workspace":
+        """The workspace that a file belongs to: this one, or a batch row's inside it."""
+        rows = (parent for parent in file.parents if parent.is_relative_to(self.root / "batch"))
+        return next((Workspace(parent) for parent in rows if (parent / ".autoagent").is_dir()), self)
 
     def find(self, typed: str) -> Path:
         """A file that the user names: as typed, else in the workspace."""
