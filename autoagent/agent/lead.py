@@ -190,7 +190,7 @@ class Lead:
                     topic = f"{self._goal.topic}: {wanted}"
                     return [(item, _call("research", topic=topic, file=f"{slug(wanted)}.md", folders=False))]
         if answers or written:
-            reason = self._run.files.text(answers[-1]).strip() if answers else f"Wrote {some(written)}."
+            reason = self._run.files.text(answers[-1]).strip() if answers else f"Wrote {some(written, 3)}."
         elif "reason" in self._made or agent.ruts.failed:
             return []
         else:

@@ -30,6 +30,7 @@ class Brief:
     hindsight: str = ""
     since: str = ""
     terse: bool = False  # a plain question wants its bare answer
+    themes: tuple[str, ...] = ()  # those of its sister documents, which it should leave to them
     closing: bool = False  # no more searches
 
 

@@ -43,7 +43,7 @@ class Filler:
     @cached_property
     def _writer(self) -> Writer | GuidedWriter:
         if self._model.small:
-            return GuidedWriter(self._model, self.researcher)
+            return GuidedWriter(self._model, self.researcher, self.slots)
         return Writer(self._model, self._library, self._brief)
 
     def fill(self, template: Template) -> str:
@@ -93,9 +93,7 @@ class Filler:
     def _subjects(self, slot: Slot) -> tuple[list[Subject], Answer]:
         """The subjects, and what to write if there are none."""
         evidence = partial(self.researcher.evidence, slot)
-        cause = ""
-        if len(evidence(False)) < 3 or not self._library.sources("file"):
-            cause = self._search(slot)
+        cause = self._search(slot) if self.researcher.is_thin(slot) or not self._library.sources("file") else ""
         if entry := self.cache.get(slot, evidence):
             found = [Subject(*one) for one in entry["value"]]
         else:
@@ -121,14 +119,7 @@ class Filler:
     def _research(self, slots: list[Slot]) -> None:
         """First from what is stored. Slots that are still open then get a search, and a wider look."""
         earlier = {slot: self.cache.last(slot) for slot in slots}
-        thin = [
-            slot
-            for slot in slots
-            if self._brief.web
-            and (self._brief.terse or slot.kind != "fact")
-            and len(self.researcher.evidence(slot, False)) < 4
-        ]
-        self._pass([slot for slot in slots if slot not in thin], wide=False)
+        self._pass([slot for slot in slots if not self.researcher.is_thin(slot)], wide=False)
         causes = {}
         for slot in (slot for slot in slots if slot not in self.answers):
             causes[slot] = self._search(slot)

@@ -1,7 +1,7 @@
 """Turns a template into a document on disk, keeping the user's hand edits, and brings one up to date."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -61,7 +61,15 @@ class Press:
         at_home = goal.documents_only and self.sources.library.sources("file")
         return not (self.settings.offline or goal.forbids_web or at_home)
 
-    def fill(self, template: Template, path: str, goal: Goal, topic: str = "", terse: bool = False) -> Outcome:
+    def fill(
+        self,
+        template: Template,
+        path: str,
+        goal: Goal,
+        topic: str = "",
+        terse: bool = False,
+        themes: Sequence[str] = (),
+    ) -> Outcome:
         earlier = Record.load(self.files.db, path)
         earlier = earlier if earlier and earlier.template == template.name else None
         self.files.check(path, seen=not earlier)
@@ -70,7 +78,15 @@ class Press:
         rules = {name: value for name, value in rules.items() if value}
         topic = topic or goal.topic or template.title
         record = Record(
-            path, template.name, template.text, goal.text, topic, self.may_search(goal), terse, options=rules
+            path,
+            template.name,
+            template.text,
+            goal.text,
+            topic,
+            self.may_search(goal),
+            terse,
+            list(themes),
+            options=rules,
         )
         if earlier:
             earlier.note_edits(self.files)
@@ -102,6 +118,7 @@ class Press:
             hindsight,
             self.settings.since,
             record.terse,
+            tuple(record.themes),
             self.closing,
         )
         filler = Filler(self.model, self.sources, brief, report, refreshing=known is not None)

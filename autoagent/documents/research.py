@@ -19,9 +19,12 @@ from autoagent.sources.passages import Passage
 
 PAGES_A_SEARCH = 5
 FOR_A_FACT = 8
-FOR_A_SECTION = 12
+FOR_A_SECTION = 16
+FEW_DOCUMENTS = 8  # so few that all of them are taken to be on the topic
 MOST_SOURCES = 100
-_BROAD = re.compile(r"\b(?:review|survey|synthes\w+|summari[sz]e|all|each|every|papers|studies)\b", re.I)
+_BROAD = re.compile(
+    r"\b(?:literature|papers|studies|(?:all|each|every)(?: of)?(?: the| my)? (?:documents?|sources?|files?))\b", re.I
+)
 
 
 def specifics(slot: Slot) -> str:
@@ -36,6 +39,7 @@ class Researcher:
         self.queries: dict[str, str] = {}  # each one made, and why it failed if it did
         self.failures: dict[str, str] = {}  # pages that could not be read
         self._fetched: set[str] = set()
+        self._named = urls(brief.goal.text)
         self._subjects: dict[str, Subject] = {}
         self._names = Names([])
 
@@ -43,42 +47,99 @@ class Researcher:
         self._subjects |= {subject.name: subject for subject in subjects}
         self._names = Names(self._subjects)
 
-    def _usable(self, passages: Iterable[Passage], about: str) -> list[Passage]:
-        """A page stored for another goal counts only if it is about this one."""
-        pages = [one for one in passages if one.kind != "web" or self.sources.web.network.permits(one.location)]
+    def permitted(self, passages: Iterable[Passage]) -> list[Passage]:
+        return [one for one in passages if one.kind != "web" or self.sources.web.network.permits(one.location)]
+
+    def _on_topic(self, about: str, locations: set[str]) -> set[str]:
+        """The sources that somewhere have most of the topic's words."""
         words = " ".join(word for word in keywords(about) if word not in TASK_WORDS)
-        doubtful = {one.location for one in pages if one.kind == "web"} - self._fetched
-        if not words or not doubtful:
-            return pages
-        scope = Scope(locations=list(doubtful))
-        matches = self.sources.library.passages(self.sources.index.by_words(words, scope, 200))
-        doubtful -= {one.location for one in matches if coverage(words, f"{one.context} {one.text}") >= 0.5}
-        return [one for one in pages if one.location not in doubtful]
+        if not words or not locations:
+            return locations
+        matches = self.sources.library.passages(
+            self.sources.index.by_words(words, Scope(locations=list(locations)), 400)
+        )
+        least = (
+            1
+            if len(stems(words)) == 2 and any(coverage(words, f"{one.context} {one.text}") == 1 for one in matches)
+            else 0.5
+        )
+        return {one.location for one in matches if coverage(words, f"{one.context} {one.text}") >= least}
+
+    def _matches(self, slot: Slot, scope: Scope, depth: int) -> list[Passage]:
+        """A page that was stored for another goal counts only if it is about this one."""
+        index, about = self.sources.index, slot.subject or self.brief.topic
+        query = f"{specifics(slot)} {about}"
+        ranked = fuse(index.by_words(query, scope, depth), index.by_meaning(query, scope, FOR_A_FACT))
+        found = self.permitted(self.sources.library.passages(ranked))
+        doubtful = {one.location for one in found if one.kind == "web"} - self._fetched - set(scope.locations)
+        doubtful -= self._on_topic(about, doubtful)
+        return [one for one in found if one.location not in doubtful]
+
+    def _for_a_section(self, slot: Slot) -> list[Passage]:
+        """The topic picks the sources, and then the slot's own words pick their passages."""
+        library, index, specific = self.sources.library, self.sources.index, specifics(slot)
+        matches = self._matches(slot, self.scope, 600)
+        on_topic = self._on_topic(self.brief.topic, {one.location for one in matches})
+        few = len(documents := library.sources("file")) <= FEW_DOCUMENTS
+        everything = few or not on_topic or _BROAD.search(self.brief.goal.prose.replace(self.brief.topic, ""))
+        locations = [one.location for one in matches if one.location in on_topic or not on_topic]
+        locations = list(dict.fromkeys(locations + [source.location for source in documents if everything]))[
+            :MOST_SOURCES
+        ]
+        if not locations:
+            return []
+        scope = Scope(locations=locations)
+        own = (
+            [index.by_words(specific, scope, 300), index.by_meaning(specific, scope, FOR_A_SECTION)] if specific else []
+        )
+        found = library.passages(fuse(*own, [one.id for one in matches if one.location in locations]))
+        openings = [
+            one
+            for location in locations
+            for one in library.passages_of(location, max(1, FOR_A_SECTION // len(locations)))
+        ]
+        passing = {location for location in locations if self._in_passing(location, bool(everything))}
+        found = list(dict.fromkeys(found + openings))
+        return _spread([one for one in found if one.location not in passing or self._names_topic(one)] or found)
+
+    def _names_topic(self, passage: Passage) -> bool:
+        return coverage(self.brief.topic, f"{passage.context} {passage.text}") > 0.5
+
+    def _in_passing(self, location: str, all_documents: bool) -> bool:
+        """Whether a source is about something else, so that only its passages that name the topic bear on it."""
+        passages = self.sources.library.passages_of(location, 30)
+        if not passages or (all_documents and passages[0].kind == "file") or location in self._named:
+            return False
+        return (
+            coverage(self.brief.topic, passages[0].title) < 0.5
+            and sum(map(self._names_topic, passages)) <= len(passages) / 2
+        )
 
     def evidence(self, slot: Slot, wide: bool) -> list[Passage]:
-        """Passages that have the slot's own words. With `wide`, those that are only on its topic as well."""
-        library, index, specific = self.sources.library, self.sources.index, specifics(slot)
-        about = slot.subject or self.brief.topic
-        subject = self._subjects.get(slot.subject)
-        scope = Scope(locations=[subject.location]) if subject and subject.location else self.scope
-        many = slot.kind != "fact" or bool(slot.repeat)
-        depth = 400 if many else 60 if slot.subject else 20
-        query = f"{specific} {about}"
-        ranked = fuse(index.by_words(query, scope, depth), index.by_meaning(query, scope, FOR_A_FACT))
-        found = self._usable(library.passages(ranked), about)
-        if scope.locations:
-            found += library.passages_of(scope.locations[0], FOR_A_FACT)
-        elif slot.subject:
+        """For a fact, passages that have the slot's own words; with `wide`, those that are only on its topic too."""
+        subject, many = self._subjects.get(slot.subject), slot.kind != "fact" or bool(slot.repeat)
+        if many and not slot.subject:
+            return self._for_a_section(slot)
+        if subject and subject.location:
+            found = self._matches(slot, Scope(locations=[subject.location]), FOR_A_FACT)
+            return list(dict.fromkeys(found + self.sources.library.passages_of(subject.location, FOR_A_FACT)))[
+                :FOR_A_FACT
+            ]
+        found = self._matches(slot, self.scope, 80 if slot.subject else 20)
+        if slot.subject:
             found = [part for one in found if (part := self._names.focus(one, slot.subject))]
-        if (own := stems(specific) - stems(about)) and not wide:
-            found = [one for one in found if own & stems(f"{one.heading} {one.text}")]
-        if many and not slot.subject and (wide or _BROAD.search(self.brief.goal.prose)):
-            found += self.openings(found) if _BROAD.search(self.brief.goal.prose) or not found else []
-        elif wide and not slot.subject and len(found) < FOR_A_FACT and not is_question(specific):
-            found += self.openings(found)[:FOR_A_FACT]
-        found = list({one.id: one for one in reversed(found)}.values())[::-1] if scope.locations else found
-        found = list(dict.fromkeys(found))
-        return _spread(found) if many else found[:FOR_A_FACT]
+        elif wide and len(found) < FOR_A_FACT and not is_question(specifics(slot)):
+            found += self.openings(found)
+        return (found if wide or many else self.with_own_words(slot, found))[:FOR_A_FACT]
+
+    def with_own_words(self, slot: Slot, passages: list[Passage]) -> list[Passage]:
+        own = stems(specifics(slot)) - stems(slot.subject or self.brief.topic)
+        return [one for one in passages if not own or own & stems(f"{one.heading} {one.text}")]
+
+    def is_thin(self, slot: Slot) -> bool:
+        """Whether to search before a first try: a section or a plain question needs more than one stray passage."""
+        wants_more = self.brief.terse or slot.kind != "fact" or bool(slot.repeat)
+        return self.brief.web and wants_more and len(self.with_own_words(slot, self.evidence(slot, False))) < 2
 
     def openings(self, besides: list[Passage]) -> list[Passage]:
         """The first passage of each of the user's documents that is not among these."""
@@ -96,7 +157,7 @@ class Researcher:
         return short if coverage(about, short) == 1 else f"{about} {short}".strip()
 
     def open_named_pages(self) -> None:
-        side_by_side(self.fetch, urls(self.brief.goal.text))
+        side_by_side(self.fetch, self._named)
 
     def fetch(self, url: str, published: str = "") -> bool:
         try:

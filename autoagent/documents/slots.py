@@ -34,7 +34,7 @@ _FORM = re.compile(  # words that only say how to answer
     rf"\b(?:(?:in|at most|under|up to|within|about) )?(?:{_COUNT}|an?|a few|few|several)(?:[ -](?:or|to) \w+)?"
     r"(?: short| brief| plain| full)? (?:word|sentence|paragraph|line|bullet)s?\b|"
     r"\b(?:(?:a |the |your )?(?:short |brief )?answer(?: here)?|value|fill in|todo|tbd|briefly|"
-    r"with (?:a |its )?(?:source|citation)s?|yes ?(?:/|or) ?no)\b",
+    r"with (?:a |its )?(?:source|citation)s?|yes ?(?:/|or) ?no)\b|^(?:number|text|date|name|details?)$",
     re.I,
 )
 
@@ -62,6 +62,8 @@ class Slot:
         """The words, less those about the answer's form."""
         if self.words.endswith(("?", "？")):
             return self.words
+        if "?" in self.words:
+            return self.words.partition("?")[0] + "?"
         repeated = _REPEAT.search(self.words)
         words = (repeated[1] or repeated[2]) if repeated else self.words
         return " ".join(_FORM.sub(" ", words).split()).strip(" ,;:.()…")
@@ -96,7 +98,9 @@ def length_in(text: str) -> tuple[int, int]:
 
 def _kind(slot: Slot) -> Kind:
     asks = is_question(slot.label) or slot.words.endswith(("?", "？"))
-    if _TODAY.fullmatch(slot.words):
+    if _TODAY.fullmatch(slot.words) or (
+        slot.words.lower() == "date" == (slot.label.lower() or "date") and slot.place != "cell"
+    ):
         return "today"
     if _TITLE.fullmatch(slot.words) and not slot.subject and (slot.place == "heading" or not slot.label):
         return "title"
@@ -120,6 +124,7 @@ def interpret(slot: Slot, spec: dict[str, Any]) -> Slot:
     choices = spec.get("choices") or []
     choices = tuple(str(one).strip() for one in (choices.split(",") if isinstance(choices, str) else choices))
     implied = "choice" if choices else "yes/no" if re.search(r"\byes ?(?:/|or) ?no\b", slot.words, re.I) else "text"
+    implied = slot.words.lower() if slot.words.lower() in ("number", "date") and slot.label else implied
     kind = TYPES.get(re.sub(r"[ _-]+(?:or )?", "/", str(spec.get("type", implied)).strip().lower()))
     if not kind or (kind == "choice" and not choices):
         raise Mistake(f"the type of {{{slot.words}}} must be text, number, date, yes/no, list, or choice with choices")

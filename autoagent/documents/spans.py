@@ -4,7 +4,7 @@ import re
 
 from autoagent.core.language import QUESTION_WORD, YES_NO, coverage, is_question, sentence_spans, stems
 from autoagent.documents.markdown import LIST_ITEM, bare
-from autoagent.documents.numbers import figures
+from autoagent.documents.numbers import figures, stated
 from autoagent.documents.slots import Slot
 
 _NAME_WORD = r"[A-Z][\w'’-]*"
@@ -58,6 +58,9 @@ def with_unit(text: str, start: int, end: int) -> str:
         r"[\d,.]+(?:st|nd|rd|th)?|two|three|four|five|six|seven|eight|nine|ten", text[start:end], re.I
     )
     following = re.match(r"(?: (?!(?:and|in|of|for|to|at|by|the|with|on|as|when|after)\b)[A-Za-z]+){1,2}", text[end:])
+    if re.fullmatch(r"[a-z-]+", text[start:end]) and not counted:  # a lone word says little without its clause
+        lead = re.search(r"(?:^|[,;:.] )((?:[\w'’-]+ ){1,5})$", text[:start])
+        start = lead.start(1) if lead else start
     is_year = re.fullmatch(r"1\d{3}|20\d\d", text[start:end])
     return bare(text[start : end + (following.end() if counted and following and not is_year else 0)]).strip(' ,;:."“”')
 
@@ -88,6 +91,16 @@ def in_context(text: str, start: int, end: int, most_words: int) -> str:
     tail = " ".join(right).rstrip(",;: ") + " …" if cut_right else " ".join(right)
     marked = bare("… " * cut_left + f"{' '.join(left)}\ue000{span}\ue001{tail}")
     return re.sub(r"\ue000(\W*)(.*?)(\W*)\ue001", r"\1**\2**\3", marked).replace("****", "")
+
+
+def is_plausible(question: str, span: str) -> bool:
+    """An answer says something new, and has a number where the question asks for an amount."""
+    amount = re.match(r"What is the (?:[\w-]+ ){0,2}(?:price|cost|fee|revenue|number|year|height|weight)\b", question)
+    has_number = stated(span) or re.search(r"\b(?:free|none|no)\b", span, re.I)
+    return (
+        bool(span.strip() and span.strip(" .").casefold() not in question.casefold() and (has_number or not amount))
+        or " or " in question
+    )
 
 
 def typed(slot: Slot, span: str) -> str:

@@ -6,20 +6,22 @@ from autoagent.core.command import object_of
 from autoagent.core.errors import Refused
 from autoagent.core.goal import TASK_WORDS, Goal
 from autoagent.core.language import coverage, keywords, stems
-from autoagent.core.prompts import prompt
+from autoagent.core.prompts import conversation, prompt
 from autoagent.core.text import one_line, slug
 from autoagent.documents.answers import Brief
 from autoagent.documents.markdown import bare
 from autoagent.documents.produce import Outcome, Press
+from autoagent.documents.relevance import Relevance
 from autoagent.documents.research import Researcher
 from autoagent.documents.slots import Slot
 from autoagent.documents.template import parse
+from autoagent.sources.passages import Passage
 
 THEMES = 4
 
 
 def _plain(text: str) -> str:
-    return one_line(re.sub(r"[{}\[\]<>#|]", " ", bare(text)), 80).strip(" .:")
+    return one_line(re.sub(r"[{}\[\]<>#|_]", " ", bare(text)), 80).strip(" .:")
 
 
 def aspect(part: str, topic: str) -> str:
@@ -44,21 +46,39 @@ def _themes(press: Press, goal: Goal, topic: str) -> list[str]:
         raise Refused(f"Nothing on {topic} could be read: {cause}.")
     if len(asked) >= THEMES - 1 or not passages:
         return asked
-    small = press.model.small
-    lines = "\n".join(
-        f"- {one.context}: {one_line(one.text, 160 if small else 500)}" for one in passages[: 12 if small else 40]
-    )
-    names = {"type": "array", "items": {"type": "string"}}
-    names |= {"minItems": THEMES, "maxItems": THEMES} if press.model.guided else {}
-    text = prompt("themes", passages=lines, topic=topic, count=THEMES)
-    proposed = press.model.ask_json(text, "themes", object_of({"themes": names}), 200)["themes"]
-    headings = [one.heading.rpartition(" > ")[2] or one.title for one in passages]
     themes = asked
-    for name in map(_plain, [*proposed, *headings]):
-        new = stems(name) - stems(topic) and all(coverage(name, other) < 0.6 for other in themes)
-        if new and len(themes) < THEMES and researcher.evidence(Slot("", name, "block", kind="section"), wide=False):
-            themes.append(name)
+    for name in map(
+        _plain, _headings(press, topic, asked, passages) if press.model.small else _proposed(press, topic, passages)
+    ):
+        if stems(name) - stems(topic) and all(coverage(name, other) < 0.6 for other in themes) and len(themes) < THEMES:
+            themes.append(name[:1].upper() + name[1:])
     return themes
+
+
+def _proposed(press: Press, topic: str, passages: list[Passage]) -> list[str]:
+    lines = "\n".join(
+        f"- {one.context}: {one_line(one.text, 400)}" for one in passages[: max(4, press.model.room // 300)]
+    )
+    schema = object_of({"themes": {"type": "array", "items": {"type": "string"}}})
+    return list(
+        press.model.ask_json(prompt("themes", passages=lines, topic=topic, count=THEMES), "themes", schema, 200)[
+            "themes"
+        ]
+    )
+
+
+def _headings(press: Press, topic: str, asked: list[str], passages: list[Passage]) -> list[str]:
+    """A small model names one passage at a time: each the least like the themes so far, from the main sources."""
+    relevance, headings = Relevance(press.sources), []
+    main = [one for one in passages if coverage(topic, one.title) >= 0.5]
+    texts = [one.text for one in (main if len(main) >= THEMES else passages)[:24]]
+    covered = [relevance.likeness(theme, texts) for theme in asked]
+    for _ in range(min(len(texts), THEMES - len(asked))):
+        text = texts[min(range(len(texts)), key=lambda n: max((scores[n] for scores in covered), default=0))]
+        covered.append(relevance.likeness(text, texts))
+        said = press.model.chat(conversation("heading", topic=topic, text=one_line(text, 400)), cap=10).text
+        headings.append(" ".join(said.partition("\n")[0].split()[:5]))
+    return headings
 
 
 def survey(press: Press, goal: Goal, topic: str, path: str, folders: bool) -> list[Outcome]:
@@ -66,13 +86,15 @@ def survey(press: Press, goal: Goal, topic: str, path: str, folders: bool) -> li
     press.sources.shelf.sync([name for name in goal.files if press.files.exists(name) and name != path])
     outcomes: list[Outcome] = []
     title, sections = _plain(topic[:1].upper() + topic[1:]), []
-    for theme in _themes(press, goal, topic) or ["Findings"]:
+    for theme in (themes := _themes(press, goal, topic) or ["Findings"]):
         if not folders:
             sections.append(f"## {theme}\n\n{{a paragraph}}\n")
             continue
         notes = f"{slug(theme) or 'theme'}/notes.md"
         target = press.files.workspace.relative(f"{path.rpartition('/')[0] or '.'}/{notes}")
-        outcome = press.fill(parse("notes", f"# {theme}\n\n{{several paragraphs}}\n"), target, goal, topic)
+        outcome = press.fill(
+            parse("notes", f"# {theme}\n\n{{several paragraphs}}\n"), target, goal, topic, themes=themes
+        )
         outcomes.append(outcome)
         if outcome.halt:
             return outcomes

@@ -35,8 +35,13 @@ class Document:
 
 def from_text(data: bytes) -> Document:
     text = decode(data)
-    title = re.search(r"^# +(.+)", text[:1000], re.M)
-    return Document([("", text)], title[1].strip(" #") if title else "")
+    return Document([("", text)], _title(text))
+
+
+def _title(text: str) -> str:
+    """The first heading, or a short first line that stands alone."""
+    found = re.search(r"^# +(.+)", text[:1000], re.M) or re.match(r"\s*(?:## )?(\w[^\n]{5,100}\w)\n(?:\n|=+\n)", text)
+    return found[1].strip(" #") if found else ""
 
 
 def from_pdf(data: bytes) -> Document:
@@ -58,18 +63,25 @@ def from_pdf(data: bytes) -> Document:
     if not any(page.strip() for page in pages):
         raise Refused("it is a scan with no text (run it through OCR first)")
     parts = [(f"p. {number}", _paragraphs(page)) for number, page in enumerate(pages, 1)]
-    return Document(parts, "" if title.lower() == "untitled" else title)
+    return Document(parts, _title(parts[0][1]) if title.lower() in ("", "untitled") else title)
 
 
 def _paragraphs(page: str) -> str:
-    """A PDF has only lines. One that stops well short of the margin, with no word left hanging, ends a paragraph."""
+    """A PDF has only lines. One that stops well short of the margin ends a paragraph, or is a heading."""
     lines = page.split("\n")
-    width = max(map(len, lines))
-    following = [*lines[1:], ""]
-    return "".join(
-        line + ("\n\n" if len(line) < width * 0.7 and not after[:1].islower() else "\n")
-        for line, after in zip(lines, following, strict=True)
-    )
+    width, text = max(map(len, lines)), []
+    for before, line, after in zip(["", *lines], lines, [*lines[1:], ""], strict=False):
+        ends = len(line) < width * 0.7 and not after[:1].islower()
+        opens = not before.strip() or before.rstrip().endswith((".", "!", "?"))
+        if (
+            ends
+            and opens
+            and len(after) > max(60, width * 0.7)
+            and re.fullmatch(r"[A-Z][^\d.,:;!?]{2,70}", line.strip())
+        ):
+            line = f"\n## {line}"
+        text.append(line + ("\n\n" if ends else "\n"))
+    return "".join(text)
 
 
 def _markdown(html: str) -> str:

@@ -40,6 +40,7 @@ class Meaning:
         self._job: Future[None] | None = None
         self._lock = threading.Lock()
         self._searching = threading.Event()
+        self._known: dict[str, Any] = {}
         self._ids: list[int] = []
         self._blocks: list[Any] = []  # int8 matrices, row for row with _ids
 
@@ -50,6 +51,16 @@ class Meaning:
         assert self._encoder
         vectors = np.stack([states.mean(0) for states in self._encoder.states(self._encoder.encode(texts, 192))])
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+    def similarities(self, theme: str, texts: list[str]) -> list[float]:
+        """Cosines, or nothing where the model cannot be had."""
+        with self._lock:
+            if not self._load():
+                return []
+            new = [text for text in dict.fromkeys([theme, *texts]) if text not in self._known]
+            for first in range(0, len(new), BATCH):
+                self._known.update(zip(new[first : first + BATCH], self.embed(new[first : first + BATCH]), strict=True))
+            return [float(self._known[theme] @ self._known[text]) for text in texts]
 
     def _load(self) -> bool:
         if not self._encoder and not self._failed:
