@@ -16,7 +16,7 @@ OUTPUT_BYTES = 20_000
 SYSTEM = ("/usr/bin", "/usr/lib", "/usr/lib64", "/usr/local/bin", "/usr/local/lib", "/bin", "/lib", "/lib64")
 # The program writes only to memory. Its output comes back on stderr, and its files as a tar on stdout.
 SCRIPT = f"""
-cp -r /in/. /work && cd /work
+cp -r /run/given/. /run/work && cd /run/work
 (ulimit -v {MEMORY_BYTES // 1024}; timeout -k 1 "$3" "$1" -B -u "./$2"; echo "Exit code $?") </dev/null >/tmp/out 2>&1
 kill -9 -1 2>/dev/null
 tail -c {OUTPUT_BYTES} /tmp/out >&2
@@ -29,6 +29,8 @@ def unpack(archive: bytes) -> dict[str, bytes]:
     """The regular, visible files of a tar archive."""
     files, size = {}, 0
     try:
+        if not archive.endswith(bytes(1024)):  # cut short, so absent files would seem deleted
+            raise tarfile.TarError
         with tarfile.open(fileobj=io.BytesIO(archive), mode="r:") as tar:
             for member in tar:
                 name = member.name.removeprefix("./")
@@ -50,9 +52,9 @@ def _bubblewrap(folder: Path) -> list[str] | None:
     python = [f"{prefix}/{part}" for prefix in (sys.base_prefix, sys.prefix) for part in ("bin", "lib", "pyvenv.cfg")]
     for path in dict.fromkeys([*SYSTEM, *python]):
         command += ["--ro-bind-try", path, path]
-    command += ["--ro-bind", str(folder), "/in", "--size", str(DISK_BYTES), "--tmpfs", "/work"]
+    command += ["--ro-bind", str(folder), "/run/given", "--size", str(DISK_BYTES), "--tmpfs", "/run/work"]
     command += ["--remount-ro", "/dev", "--remount-ro", "/", "--setenv", "PATH", "/usr/bin:/bin"]
-    command += ["--setenv", "PYTHONPATH", "/work", "--setenv", "OPENBLAS_NUM_THREADS", "1"]
+    command += ["--setenv", "PYTHONPATH", "/run/work", "--setenv", "OPENBLAS_NUM_THREADS", "1"]
     return command if subprocess.run([*command, "true"], capture_output=True, env={}).returncode == 0 else None
 
 

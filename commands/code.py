@@ -6,9 +6,9 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from autoagent.packs._sandbox import DISK_BYTES, SECONDS, execute, unpack
-
 from autoagent import Mistake, Refused, Session, command
+
+from ._sandbox import DISK_BYTES, SECONDS, execute, unpack
 
 MOST_FILES = 2000
 

@@ -46,7 +46,8 @@ def write_account(state: RunState, ended: RunEnded, reused: list[str], files: Fi
             "Sources: " + ", ".join(f"{number} {what}" for what, number in ended.sources.items()) + ".",
         ],
     }
-    text = f"# Run {state.run}: {ended.status}\n\nGoal: {inert(one_line(state.goal, 600))}\n\n{inert(one_line(ended.reason, 1500))}\n"
+    goal, reason = inert(f"Goal: {one_line(state.goal, 600)}"), inert(one_line(ended.reason, 1500))
+    text = f"# Run {state.run}: {ended.status}\n\n{goal}\n\n{reason}\n"
     for title, found in lists.items():
         if items := list(found):
             items = items[:25] + [f"And {len(items) - 25} more."] * (len(items) > 25)

@@ -107,12 +107,8 @@ class Dispatcher:
         name, effect = call["name"], self._effect(call)
         # A read is new by what it brought; a write by what it asked for.
         news = digest(text) if effect in ("read", "fetch") else digest(key_of(call) + text * (effect == "outside"))
-        if (
-            ok
-            and len(text) > 40
-            and name not in ALREADY_INDEXED
-            and (effect != "write" or "agent" in name or len(text) > 600)
-        ):
+        stored = name in ALREADY_INDEXED or (effect != "write" and "[^p" in text)
+        if ok and not stored and len(text) > (40 if effect != "write" or "agent" in name else 600):  # for `recall`
             location = f"result:{session.state.run}:{session.step}:{session.call}"
             session.sources.library.store(
                 location, "note", Document([("", text[:1_000_000])], f"{name}, step {session.step}")

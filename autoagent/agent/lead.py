@@ -13,7 +13,6 @@ from autoagent.core.language import coverage, sentences
 from autoagent.core.prompts import conversation
 from autoagent.core.text import slug, some
 from autoagent.documents.survey import aspect
-from autoagent.documents.template import parse
 from autoagent.memory.instructions import standing
 
 if TYPE_CHECKING:
@@ -37,7 +36,7 @@ def _call(name: str, /, **args: Any) -> Call:
 def file_for(agent: "Agent", name: str) -> str:
     """Where a required template's document belongs."""
     run, state = agent.run, agent.run.state
-    if output := parse(name, state.required[name]).output:
+    if output := run.templates.get(name).output:
         return output
     if earlier := [path for path, filled in state.filled.items() if filled.template == name]:
         return f"./{earlier[-1]}"
@@ -85,9 +84,23 @@ class Lead:
         state = self._run.state
         if self._agent.name:
             return []
-        due = [one.template for path, one in state.filled.items() if one.template in state.required and self._due(path)]
-        names = dict.fromkeys([*self._run.finish.open_templates(), *due])
+        live = self._run.templates.names
+        due = [one.template for path, one in state.filled.items() if one.template in live and self._due(path)]
+        names = dict.fromkeys([*self._run.finish.open_templates(), *due] or self._suited())
         return [(f"Fill {name}", _call("fill_template", name=name, file=file_for(self._agent, name))) for name in names]
+
+    def _suited(self) -> list[str]:
+        """The template on offer that the goal seems to mean: by its name, or as the only one there is."""
+        state, goal, offered = self._run.state, self._goal, self._run.templates.names
+        if (
+            state.required
+            or state.filled
+            or re.search(r"\b(?:no|without|not|don['’]t)\b[^.]{0,20}template", goal.text, re.I)
+        ):
+            return []
+        named = [name for name in offered if coverage(name[:-3], goal.text) == 1 and not goal.question]
+        pointed = "template" in goal.text.lower() and len(offered) == 1
+        return named[:1] or offered * pointed
 
     @property
     def _own(self) -> list[str]:
@@ -101,7 +114,7 @@ class Lead:
 
     def _inputs(self) -> dict[str, str]:
         """The user's files that the goal names, and those that they name in turn."""
-        files, texts = self._run.files, {}
+        files, texts = self._run.files, dict[str, str]()
         waiting = [name for name in self._goal.files if name not in self._run.state.outputs]
         while waiting and len(texts) < MOST_FOLLOWED:
             with suppress(AgentError, OSError):

@@ -122,12 +122,25 @@ class Agent:
         emit = partial(self.emit, step=step, call=call)
         folder = f"contexts/{context}" if context else f"agents/{self.name}" if self.name else ""
         files = replace(run.files, emit=emit, folder=folder, named=run.goal.files)
-        page = max(1500, min(PAGE, run.model.room * 3 // 2))
-        press = replace(run.press, files=files, emit=emit)
         return Session(
-            run.settings, files, run.model, run.sources, emit, run.state, self.goal, context, attended, page, step, call,
-            run.templates, press, self.commands, run.team, self._finish,
-        )  # fmt: skip
+            settings=run.settings,
+            files=files,
+            model=run.model,
+            sources=run.sources,
+            emit=emit,
+            state=run.state,
+            goal=self.goal,
+            context=context,
+            attended=attended,
+            page=max(1500, min(PAGE, run.model.room * 3 // 2)),
+            step=step,
+            call=call,
+            templates=run.templates,
+            press=replace(run.press, files=files, emit=emit),
+            commands=self.commands,
+            team=run.team,
+            finish=self._finish,
+        )
 
     def _finish(self, reason: str) -> str:
         run = self.run

@@ -129,7 +129,9 @@ def _read(reply: Reply, commands: Mapping[str, Command]) -> Replied:
     whole, calls = (real or offers)[0]
     if len(calls) > MOST_COMMANDS:
         raise Mistake(f"it has more than {MOST_COMMANDS} commands")
-    notes = next((whole[key] for key in ("key_updates", "thoughts") if isinstance(whole.get(key), dict)), {})
+    notes: dict[str, Any] = next(
+        (whole[key] for key in ("key_updates", "thoughts") if isinstance(whole.get(key), dict)), {}
+    )
     plan = notes.get("plan") or ""
     return Replied(
         _ordered([_checked(call, commands) for call in calls]),

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from autoagent.agent import account, prepare
 from autoagent.agent.approval import Approver, Ask
@@ -38,8 +38,18 @@ from autoagent.workspace.state import RunState
 EXIT_CODES = {"complete": 0, "failed": 1, "interrupted": 130}  # any other early ending is 3
 
 
+@dataclass(frozen=True)
+class Shared:
+    """What several runs have in common, as the rows of a batch do."""
+
+    budget: Budget | None = None
+    connection: Connection | None = None
+    commands: Mapping[str, Command] | None = None
+    pace: Pace | None = None
+
+
 class Run:
-    """Replays the journal, then goes on. A batch passes a `budget` and a `pace` that its runs share."""
+    """Replays the journal, then goes on."""
 
     def __init__(
         self,
@@ -49,9 +59,8 @@ class Run:
         commands: Mapping[str, Command],
         connection: Connection,
         listener: e.Emit,
-        ask: Ask | None = None,
-        budget: Budget | None = None,
-        pace: Pace | None = None,
+        ask: Ask | None,
+        shared: Shared,
     ) -> None:
         self.settings, self.journal, self.commands, self._listener = settings, journal, commands, listener
         self.built_in = set(built_in())
@@ -64,14 +73,21 @@ class Run:
         self.goal, self._ask = Goal(self.state.goal), None if settings.continuous else ask
         self.approver = Approver(self._ask)
         self.files = replace(files, emit=self.record, markdown_only=settings.markdown_only)
-        self.model = Model(connection, settings, budget or Budget(settings, self.state.usage), self.record)
-        self.sources = Sources(settings, self.files, self.record, lambda: self.model.small, pace)
+        self.model = Model(connection, settings, shared.budget or Budget(settings, self.state.usage), self.record)
+        self.sources = Sources(settings, self.files, self.record, lambda: self.model.small, shared.pace)
         self.templates = Folder(self.files, self.state.templates, self.record)
         self.finish, self.checklist = Finish(self.files, self.state), Checklist(self.files, self.state)
         self.press = Press(
-            settings, self.files, self.model, self.sources, self.record, self.state.run, self.state.started,
-            lambda: instructions.standing(self.files), self._told,
-        )  # fmt: skip
+            settings,
+            self.files,
+            self.model,
+            self.sources,
+            self.record,
+            self.state.run,
+            self.state.started,
+            lambda: instructions.standing(self.files),
+            self._told,
+        )
 
     def _apply(self, event: e.Event) -> None:
         self.state.apply(event)

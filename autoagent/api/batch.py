@@ -8,10 +8,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from autoagent.agent.run import Shared
 from autoagent.api import intake
 from autoagent.api.opening import open_files, open_model
 from autoagent.api.rows import Row, furnish_row, read_rows, results_csv, run_row, status_of
-from autoagent.api.runs import Shared, open_commands, parse_options
+from autoagent.api.runs import open_commands, parse_options
 from autoagent.core import events
 from autoagent.core.environment import load_settings
 from autoagent.core.errors import Interrupted

@@ -14,8 +14,8 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any
 
+from autoagent.agent.run import Shared
 from autoagent.api.rows import Row, run_row
-from autoagent.api.runs import Shared
 from autoagent.core.environment import load_settings
 from autoagent.core.errors import AgentError, Halt, UsageError
 from autoagent.core.events import Spent, ignore

@@ -17,7 +17,7 @@ from autoagent.workspace.versions import write_atomically
 
 
 def _copy(files: Files, origin: Path, wanted: str) -> str:
-    """An earlier, untouched copy of the same file is replaced. Any other file of that name stays, and this gets a number."""
+    """An untouched, earlier copy is replaced. Any other file of that name stays, and this one gets a number."""
     library, data, name = Library(files.db), origin.read_bytes(), PurePosixPath(wanted)
     path, number = wanted, 1
     while (old := files.peek(path)) not in (None, data) and library.cached(f"copy:{path}") != [

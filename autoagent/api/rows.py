@@ -7,8 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from autoagent.agent.run import Shared
 from autoagent.api.opening import open_files
-from autoagent.api.runs import Shared, go_on, start
+from autoagent.api.runs import go_on, start
 from autoagent.core import events
 from autoagent.core.errors import AgentError, UsageError
 from autoagent.core.text import digest, one_line, slug, some

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from autoagent.agent.approval import Ask
-from autoagent.agent.run import Run
+from autoagent.agent.run import Run, Shared
 from autoagent.api import intake
 from autoagent.api.opening import last_model, open_files, open_model
 from autoagent.commands.registry import load_commands, shipped_packs
@@ -21,7 +21,6 @@ from autoagent.core.settings import Settings, parse_option, redact
 from autoagent.memory import instructions
 from autoagent.model.budget import Budget
 from autoagent.model.connection import Connection
-from autoagent.sources.web import Pace
 from autoagent.workspace import journal as journals
 from autoagent.workspace.files import Files
 from autoagent.workspace.journal import Journal
@@ -30,16 +29,6 @@ from autoagent.workspace.state import RunState
 
 MAX_GOAL_CHARACTERS = 50_000
 USED_ONCE = ("source", "ai_settings", "ai_goal", "episodes")
-
-
-@dataclass(frozen=True)
-class Shared:
-    """What several runs have in common, as the rows of a batch do."""
-
-    budget: Budget
-    connection: Connection | None = None
-    commands: Mapping[str, Command] | None = None
-    pace: Pace | None = None
 
 
 def parse_options(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -105,13 +94,11 @@ def _go(
     first: events.Event,
     emit: Emit,
     ask: Ask | None,
-    shared: Shared | None,
+    shared: Shared,
 ) -> RunEnded:
     with ExitStack() as stack:
-        commands = (shared and shared.commands) or stack.enter_context(open_commands(settings, files.workspace, emit))
-        connection = (shared and shared.connection) or stack.enter_context(
-            closing(Connection(settings, emit, last_model(files)))
-        )
+        commands = shared.commands or stack.enter_context(open_commands(settings, files.workspace, emit))
+        connection = shared.connection or stack.enter_context(closing(Connection(settings, emit, last_model(files))))
         if isinstance(first, events.RunStarted):
             journal.start(first)
         journal.open()
@@ -119,9 +106,7 @@ def _go(
         if isinstance(first, events.RunResumed):
             journal.append(first)
         emit(first)
-        run = Run(
-            settings, files, journal, commands, connection, emit, ask, shared and shared.budget, shared and shared.pace
-        )
+        run = Run(settings, files, journal, commands, connection, emit, ask, shared)
         try:
             return run.go()
         except UsageError:
@@ -130,9 +115,7 @@ def _go(
             raise
 
 
-def start(
-    goal: str, files: Files, options: Mapping[str, Any], emit: Emit, ask: Ask | None, shared: Shared | None = None
-) -> RunEnded:
+def start(goal: str, files: Files, options: Mapping[str, Any], emit: Emit, ask: Ask | None, shared: Shared) -> RunEnded:
     options = dict(options)
     settings = _settings(options, {}, emit)
     numbered = (
@@ -158,12 +141,10 @@ def start(
     return _go(settings, files, journal, first, emit, ask, shared)
 
 
-def go_on(
-    files: Files, options: Mapping[str, Any], emit: Emit, ask: Ask | None, shared: Shared | None = None
-) -> RunEnded:
+def go_on(files: Files, options: Mapping[str, Any], emit: Emit, ask: Ask | None, shared: Shared) -> RunEnded:
     journal = Journal.latest(files.workspace)
     earlier = RunState.of(journal, only=(events.RunStarted, events.RunResumed))
-    merged = earlier.options | {"template": [], "source": []} | dict(options)
+    merged: dict[str, Any] = earlier.options | {"template": [], "source": []} | dict(options)
     inherited = {
         name: value for name, value in earlier.inherited.items() if name != "model" or "base_url" not in options
     }
@@ -190,7 +171,7 @@ def run(
     settings = _settings(dict(options), {}, events.ignore)
     with open_files(workspace) as files:
         if settings.episodes < 2 or not ask:
-            return start(goal, files, options, on_event, ask)
+            return start(goal, files, options, on_event, ask, Shared())
         shared = Shared(Budget(settings))
         for episode in range(1, settings.episodes + 1):
             ended = start(goal, files, options, on_event, ask, shared)
@@ -217,4 +198,4 @@ def resume(
     options = parse_options(options)
     Journal.latest(Workspace(workspace))
     with open_files(workspace) as files:
-        return go_on(files, options, on_event, ask)
+        return go_on(files, options, on_event, ask, Shared())

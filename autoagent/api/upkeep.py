@@ -48,7 +48,8 @@ def feedback(
             with suppress(Refused):
                 if last.run:
                     work = " ".join(files.text(path) for path in last.files[:5] if path.endswith(".md"))
-                    subject = f"Its result: {one_line(work or (last.ended.reason if last.ended else ''), 1500)}\nThe user says: {text}"
+                    work = work or (last.ended.reason if last.ended else "")
+                    subject = f"Its result: {one_line(work, 1500)}\nThe user says: {text}"
                     critique = model.ask(
                         prompt("critique", goal=one_line(last.goal, 1000), subject=subject), 120, fast=True
                     )
@@ -95,7 +96,8 @@ def _prune_index(files: Files, before: float) -> int:
         # Of a source that stays, earlier snapshots stay only if a document cites it.
         kept = "select id from sources where location in (select value from json_each(?))"
         db.rows(
-            f"delete from snapshots where source not in ({kept}) and (source, version) not in (select id, version from sources)",
+            f"delete from snapshots where source not in ({kept})"
+            " and (source, version) not in (select id, version from sources)",
             json.dumps(list(locations)),
         )
         db.rows(
@@ -112,7 +114,7 @@ def _prune_index(files: Files, before: float) -> int:
 
 
 def prune(*, workspace: Path | str = "workspace", days: float = 30) -> dict[str, int]:
-    """Delete journals, file versions and snapshots older than `days`, but for what documents and the latest run need."""
+    """Delete journals, versions and snapshots older than `days`, but for what documents and the latest run need."""
     Journal.latest(Workspace(workspace))
     with open_files(workspace) as files:
         place, before = files.workspace, time.time() - days * 86400

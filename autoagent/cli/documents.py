@@ -35,7 +35,8 @@ def verify(file: str, workspace: str, as_json: bool) -> None:
         for figure in report.uncited:
             say(f"{file}:{figure.line}: note: no citation for {figure.text}")
         say(
-            f"{report.verified} of {count(report.citations, 'citation')} verified, from {count(len(report.sources), 'source')}. "
+            f"{report.verified} of {count(report.citations, 'citation')} verified, "
+            f"from {count(len(report.sources), 'source')}. "
             f"{count(len(report.faults), 'fault')}. {count(len(report.uncited), 'sentence')} with uncited figures.\n"
             "This proves where the words came from, not that they support each claim."
         )

@@ -59,10 +59,9 @@ def lines(event: e.Event, workspace: str) -> Iterator[Line]:
             yield "dim" if event.ok else "yellow", f"    {who}{one_line(brief, 110 if event.ok else 300)}"
         case e.SlotDone():
             style, mark = SLOT_MARKS[event.status]
-            yield (
-                style,
-                f"    {mark} {event.done}/{event.total} {one_line(event.label, 60).rstrip(':')}: {one_line(event.value, 110)}",
-            )
+            label = one_line(event.label, 60)
+            label += ":" * (not label.endswith("?"))
+            yield style, f"    {mark} {event.done}/{event.total} {label} {one_line(event.value, 110)}"
         case e.ContextChanged():
             yield "magenta", f"    Context: {event.name or 'none'}"
         case e.TemplateSeen() if event.required:

@@ -42,7 +42,7 @@ async def _client(config: dict[str, Any]) -> AsyncIterator[Any]:
             start = StdioServerParameters(
                 **{key: config[key] for key in ("command", "args", "env", "cwd") if key in config}
             )
-            transport = stdio_client(start, stack.enter_context(Path(os.devnull).open("w")))
+            transport = stdio_client(start, stack.enter_context(Path(os.devnull).open("w")))  # noqa: SIM115
         elif config.get("type") == "sse":
             transport = sse_client(config["url"], config.get("headers"))
         else:

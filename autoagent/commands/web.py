@@ -22,10 +22,7 @@ def google(session: Session, input: str) -> str:
     """Search the web."""
     _check_budget(session)
     hits = session.sources.web.search(input, session.state.started)
-    lines = (
-        f"- {one_line(hit.title, 100)} {hit.url} {f'({hit.published}) ' * bool(hit.published)}{one_line(hit.snippet, 240)}"
-        for hit in hits
-    )
+    lines = (f"- {one_line(hit.title, 100)} {hit.url} {hit.published}\n  {one_line(hit.snippet, 240)}" for hit in hits)
     return "\n".join(lines) or "No results. Try other words."
 
 

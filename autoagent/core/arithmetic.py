@@ -26,7 +26,7 @@ _FUNCTIONS: dict[str, Callable[..., Decimal]] = {
     "max": lambda *values: max(values),
     "sum": lambda *values: sum(values, Decimal(0)),
     "mean": lambda *values: sum(values, Decimal(0)) / len(values),
-    "round": lambda value, places=0: value.quantize(Decimal(1).scaleb(-places), ROUND_HALF_UP),
+    "round": lambda value, *places: value.quantize(Decimal(1).scaleb(-sum(places)), ROUND_HALF_UP),
     "sqrt": Decimal.sqrt,
     "ln": Decimal.ln,
     "log10": Decimal.log10,

@@ -5,20 +5,21 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
-from autoagent.core.language import QUESTION_WORD, YES_NO, keywords, sentences
+from autoagent.core.language import QUESTION_WORD, keywords, sentences
 from autoagent.core.text import URL
 
 _SUFFIX = r"(?i:md|markdown|txt|csv|tsv|json|html?|ya?ml|xml|py|toml|tex|rst|pdf|docx|xlsx|png|pddl|log|sql|css|sh)"
 FILE = re.compile(
     rf"""(?<![\w'’])["'“‘`]([\w/-][\w ./()-]{{0,80}}\.{_SUFFIX})["'”’`]"""
-    rf"|(?<![A-Za-z0-9_./@-])((?:\.?/)?(?:[A-Za-z0-9_À-ɏЀ-ӿ./-]+|(?<!\w)\w[\w/-]*)\.{_SUFFIX})(?![A-Za-z0-9_]|\.\w)"
+    rf"|(?<![A-Za-z0-9_./@-])((?:\.?/)?(?:[A-Za-z0-9_À-ɏЀ-ӿ./-]+|(?<!\w)(?:(?![A-Za-z])[\w/-])+)\.{_SUFFIX})(?![A-Za-z0-9_]|\.\w)"
 )
 _WRITES = (
     r"writ\w+|sav\w+|creat\w+|put|output|produc\w+|stor\w+|print|append|add|record|mak\w+|generat\w+|updat\w+|draft|"
     r"leave|deliver|export|fill|build|prepare|compile|note down"
 )
 _READS = (
-    r"read\w*|from|us(?:e|ing)|follow\w*|open|see|about|of|summari[sz]e|translate|based on|according to|check|review|"
+    r"read\w*|from|us(?:e|ing)|(?<!the )follow\w*|open|see|"
+    r"about|of|summari[sz]e|translate|based on|according to|check|review|"
     r"delete|remove|rename|move|copy|convert|whether|if|like|with|compare|analy[sz]e|run|explain|what|find|merge|on"
 )
 _DELIVERS = (
@@ -35,10 +36,23 @@ _TASK_WORDS = """
     source sources study summarise summarize summary synthesis tell template templates theme themes use using web write
 """
 TASK_WORDS = frozenset(_TASK_WORDS.split())
+_PROCEDURE = """
+    alone bare before browse browsing called concise else explanation few final form goes here keep last named nothing
+    phrase possible question record reply result searching sentence should single store there word words
+    briefly contain contains fewer know less like task under want wondering
+"""
+_PROCEDURE_WORDS = frozenset(_PROCEDURE.split())
+_IMPERATIVE = r"(?:write|save|put|record|store|give|output|leave|place|print)"
+_DELIVERY = re.compile(
+    rf"(?:[,;]? (?:and |then )*|^){_IMPERATIVE}\b(?:(?!\b{_IMPERATIVE}\b)[^@?]){{0,80}}@[^?]*$", re.I
+)
 _TOPIC = re.compile(
-    r"\b(?:about|on|regarding|concerning|research|investigate|study|survey|profile|compare|explore|of|for)\s+"
-    r"((?:(?!\s(?:and|then|to|in|into|as|from|using|following|with|by)\s+(?:then\s+)?(?:the\s+|a\s+|my\s+|our\s+)?"
-    rf"(?:(?:{_WRITES}|sort|cite|finish|organi[sz]e|summari[sz]e|web|files?|documents?|sources?|(?:[\w-]+ ){{0,3}}template)\b"
+    r"\b(?:about|on|regarding|concerning|covering|research|investigate|study|survey|profile|compare|explore|of|for|"
+    r"(?:subject|topic):)\s+(?:the (?:topic|subject) (?:of )?)?"
+    r"((?:(?!\s(?:according to|based on|online|on the (?:web|internet))\b)"
+    r"(?!\s(?:and|then|to|in|into|as|from|using|following|with|by)\s+(?:then\s+)?(?:the\s+|a\s+|my\s+|our\s+)?"
+    rf"(?:(?:{_WRITES}|sort|cite|finish|organi[sz]e|summari[sz]e|"
+    r"web|files?|documents?|sources?|(?:[\w-]+ ){0,3}template)\b"
     r"|@))(?!,\s+(?:and\s+)?(?:then|following|using|citing|sort|save|write|put|with|from|in|finish)\b)[^;:@?\n])+)",
     re.I,
 )
@@ -47,6 +61,13 @@ _RESEARCH = re.compile(
     r"summari[sz]e|review|learn|gather|collect|explain|describe|analy[sz]e|facts|sources)",
     re.I,
 )
+
+
+def _only_procedure(text: str) -> bool:
+    """Whether these words only say how to work and where the result goes."""
+    words = keywords(text)
+    own = [word for word in words if word not in TASK_WORDS and word not in _PROCEDURE_WORDS]
+    return "?" not in text and len(own) <= len(words) / (2 if "@" in text else 4)
 
 
 def files_in(text: str) -> list[str]:
@@ -58,7 +79,7 @@ def files_to_write(text: str, exists: Callable[[str], bool]) -> list[str]:
     wanted = []
     for sentence in (line for one in sentences(URL.sub(" ", text)) for line in one.split("\n")):
         for found in FILE.finditer(sentence):
-            name, before = found[1] or found[2], FILE.sub("@", sentence[: found.start()])[-300:]
+            name, before = found[1] or found[2], FILE.sub("@", sentence[: found.start()][-300:]).rpartition(";")[2]
             cues = list(_CUE.finditer(before))
             while len(cues) > 1 and cues[-1][0].lower() in ("called", "named"):
                 cues.pop()
@@ -134,27 +155,32 @@ class Goal:
         """The one question that it asks, if that is all it wants."""
         if self.parts:
             return ""
-        text = re.sub(rf"(?:,? (?:and |then )+|(?<=[?.]) )(?i:{_WRITES})\b[^@?]{{0,80}}@[^?]*$", "", self.prose)
-        lead, colon, rest = text.partition(": ")
-        if colon and ("@" in lead or re.search(r"\b(?:answer|question|find out|search|look up)\b", lead, re.I)):
-            asks = "?" in rest or re.search(r"\b(?:answer|question)\b", lead, re.I)
-            text = rest if asks else text
-        else:
-            asks = None
-        found = [one for one in sentences(text) if "@" not in one and set(keywords(one)) - TASK_WORDS]
-        marked = [one for one in found if one.endswith(("?", "？"))]
-        if len(marked) > 1 or not found:
+        text = re.sub(r" ?\([^()]*@[^()]*\)", "", self.prose)
+        if (quoted := re.search(r"[\"“]([^\"“”@]{10,}\?)[\"”]", text)) and _only_procedure(
+            text.replace(quoted[0], " ")
+        ):
+            return quoted[1]
+        kept = []
+        for sentence in (one for line in text.split("\n") for one in sentences(line)):
+            while (colon := re.match(r"(.*?)(?:: | [-–—] )", sentence)) and _only_procedure(colon[1]):
+                sentence = sentence[colon.end() :]
+            sentence = _DELIVERY.sub("", sentence).strip()
+            kept += [] if "@" in sentence or _only_procedure(sentence) else [sentence]
+        marked = [n for n, one in enumerate(kept) if re.search("[?？]", one)]
+        if len(marked) > 1 or not kept:
             return ""
-        if marked:  # statements before a question belong to it
-            return " ".join(found[: found.index(marked[0]) + 1]).removeprefix("Question: ")
-        indirect = re.search(
-            rf"(?:^|\b(?:find out|tell me|look up|determine|find) )({QUESTION_WORD}\b.+)", found[0], re.I
+        whole = " ".join(kept[: marked[0] + 1] if marked else kept)  # statements before a question belong to it
+        if indirect := re.match(
+            rf"(.*?)\b(?:find out|tell me|look up|determine|find|work out),? ({QUESTION_WORD}\b.+)", whole, re.I
+        ):
+            return indirect[2].rstrip(".? ") + "?" if _only_procedure(indirect[1]) else ""
+        if re.match(r"(?:please )?(?:can|could|would|will) you\b", whole, re.I):
+            return ""
+        one_answer = re.search(
+            r"\b(?:the|your|an?|short|final) answer\b|\b(?:this|the|following) question\b", self.prose, re.I
         )
-        if asks:
-            return " ".join(found)
-        return (
-            indirect[1].rstrip(". ") + "?" if indirect else found[0] * bool(YES_NO.match(found[0]) and not self.files)
-        )
+        asks = marked or one_answer or re.match(rf"{QUESTION_WORD}\b", whole, re.I)
+        return whole[: max(whole.rfind("?"), whole.rfind("？")) + 1] or whole if asks else ""
 
     @cached_property
     def wants_web(self) -> bool:
@@ -169,7 +195,7 @@ class Goal:
     @cached_property
     def documents_only(self) -> bool:
         """Whether it points at the user's documents, and not at the web as well."""
-        pointed = r"\bsources/|\bsources folder|\b(?:my|our|these|the|provided|attached|local) (?:documents|docs|files|papers)\b"
+        pointed = r"\bsources(?:/| folder)|\b(?:my|our|these|the|provided|attached) (?:documents|docs|files|papers)\b"
         return self.forbids_web or (bool(re.search(pointed, self.text, re.I)) and not self.wants_web)
 
     @cached_property

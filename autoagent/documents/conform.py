@@ -74,8 +74,8 @@ def _empty_slots(section: list[Line], body: list[str], heading: str) -> list[str
         else:
             filled = any(_words(text) != _words(slot.words) or not slot.words for text in own)
         if not filled:
-            shown = _shown(line).replace("{}", "").strip()
-            problems.append(f'"{shown}" is missing or empty' if shown else f'the section "{heading}" is empty')
+            shown, named = _shown(line).replace("{}", "").strip(), line in labelled or not heading
+            problems.append(f'"{shown}" is missing or empty' if named else f'the section "{heading}" is empty')
     return problems
 
 

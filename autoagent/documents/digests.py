@@ -34,6 +34,8 @@ def leads(findings: Findings) -> list[Piece]:
     for slot, answer in sorted(findings, key=lambda pair: pair[0].kind == "fact"):
         text = sentences(bare(answer.pieces[0].text))[0]
         whole = text[:1].isupper() and text.endswith((".", "。"))
+        if "…" in text or DANGLING.match(text):
+            continue
         pieces.append(Piece(text if whole else f"{slot.name.rstrip('?')}: {text.rstrip('.')}.", answer.pieces[0].cites))
     return pieces
 

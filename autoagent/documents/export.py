@@ -57,7 +57,8 @@ def to_html(text: str) -> list[bytes]:
     def citation(_: Any, tokens: Sequence[Token], n: int, *__: Any) -> str:
         label = tokens[n].meta["label"]
         number = numbers.setdefault(label, len(numbers) + 1)
-        return f'<span class="cite" tabindex="0"><sup>{number}</sup><span class="card" role="note">{note(label)}</span></span>'
+        card = f'<span class="card" role="note">{note(label)}</span>'
+        return f'<span class="cite" tabindex="0"><sup>{number}</sup>{card}</span>'
 
     markdown.add_render_rule("footnote_ref", citation)
     markdown.add_render_rule("image", lambda _, tokens, n, *__: escape(tokens[n].content))
@@ -65,13 +66,14 @@ def to_html(text: str) -> list[bytes]:
     end = next((n for n, token in enumerate(tokens) if token.type == "footnote_block_open"), len(tokens))
     body = markdown.renderer.render(tokens[:end], markdown.options, environment)
     sources = "".join(f"<li>{note(label)}</li>\n" for label in numbers)
+    footer = f"<footer><h2>Sources</h2><ol>{sources}</ol></footer>" if sources else ""
     title = next((bare(heading.text) for heading in headings(text)), "Report")
     style = Path(__file__).with_name("export.css").read_text(encoding="utf-8")
     page = (
         f'<!doctype html>\n<html>\n<head>\n<meta charset="utf-8">\n<title>{escape(title)}</title>\n'
         f'<meta http-equiv="Content-Security-Policy" content="{POLICY}">\n'
         f'<meta name="viewport" content="width=device-width, initial-scale=1">\n<style>\n{style}</style>\n</head>\n'
-        f"<body>\n<main>\n{body}{f'<footer><h2>Sources</h2><ol>{sources}</ol></footer>' * bool(sources)}</main>\n</body>\n</html>\n"
+        f"<body>\n<main>\n{body}{footer}</main>\n</body>\n</html>\n"
     )
     return [page.encode()]
 

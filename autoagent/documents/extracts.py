@@ -16,7 +16,8 @@ from autoagent.sources.passages import Passage
 LEAST_LIKENESS = 0.21
 MOST_CANDIDATES = 240
 DANGLING = re.compile(
-    r"(?:It|Its|They|Their|He|His|She|Her|This(?! (?:study|paper|report))|These|That|Those|Such|However|But|Also|Both)\b"
+    r"(?:It|Its|They|Their|He|His|She|Her|This(?! (?:study|paper|report))|"
+    r"These|That|Those|Such|However|But|Also|Both)\b"
 )
 _WANTS_FIGURES = re.compile(r"\b(?:figures?|numbers?|statistics?|results?|findings?|found|metrics?)\b", re.I)
 _PAST = re.compile(r"\b(?:history|timeline|origins?)\b", re.I)
@@ -60,15 +61,12 @@ class Extractor:
         theme, about = specifics(slot), slot.subject or self._topic
         if not keywords(theme) or coverage(theme, about) == 1:
             theme = about
-        texts = [
-            f"{one.passage.heading.partition(' > ')[2] or one.passage.heading.removeprefix(one.passage.title)} {one.text}"
-            for one in found
-        ]
+        texts = [f"{one.passage.heading.removeprefix(one.passage.title)} {one.text}".strip(" >") for one in found]
         themes = dict.fromkeys([f"{slot.ask} {about}"] if _GENERAL.search(theme) else [theme, slot.ask or theme])
         scores = list(
             map(
                 max,
-                zip(*(self._relevance.likeness(one, [text.strip() for text in texts]) for one in themes), strict=True),
+                zip(*(self._relevance.likeness(one, texts) for one in themes), strict=True),
             )
         )
         for n, one in enumerate(found):
@@ -92,7 +90,7 @@ class Extractor:
             (score - max(0.0, max((rival[n] for rival in rivals), default=0.0) - score), one)
             for n, (score, one) in enumerate(zip(scores, found, strict=True))
         ]
-        floor = max(LEAST_LIKENESS, max((score for score, _ in ranked), default=0.0) * 0.45)
+        floor = min(0.3, max(LEAST_LIKENESS, max((score for score, _ in ranked), default=0.0) * 0.45))
         ranked = [pair for pair in ranked if pair[0] >= floor]
         chosen: list[Statement] = []
         while ranked and len(chosen) < most:

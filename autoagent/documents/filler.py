@@ -165,7 +165,10 @@ class Filler:
             return
         for task, answer in zip(group, answers, strict=True):
             cited = [number for piece in answer.pieces for number in piece.cites]
-            self.cache.put(task.slot, asdict(answer), [one.id for one in task.evidence] + cited, wide)
+            # A fact that was found does not depend on passages that only share its topic.
+            narrow = answer.status == FILLED and task.slot.kind == "fact" and not self._brief.terse
+            weighed = self.researcher.with_own_words(task.slot, task.evidence) if narrow else task.evidence
+            self.cache.put(task.slot, asdict(answer), [one.id for one in weighed] + cited, wide and not narrow)
             if answer.status == FILLED:
                 self.cache.remember_example(task.slot, answer.plain)
                 self._done(task.slot, answer)

@@ -22,8 +22,8 @@ from autoagent.sources.passages import Passage
 # In the ranker's logits, set on the public tasks.
 UNRELATED = -8.0
 ANSWERED = -1.5
-SENTENCE_WORDS = 32
-SHORT_WORDS = 20
+SENTENCE_WORDS = 36
+SHORT_WORDS = 28
 _BRIEF = r"too long|short\w*|brief\w*|concise"
 _ON_LENGTH = re.compile(rf"[^\n;.]*\b(?:{_BRIEF}|\w+ (?:words|sentences?))\b[^\n;.]*", re.I)
 

@@ -51,5 +51,6 @@ def _merge(base: list[str], mine: list[str], theirs: list[str], conflicts: list[
 def merge(base: str, mine: str, theirs: str) -> tuple[str, list[str]]:
     """`base` is what was last rendered, `mine` the file now, `theirs` the new rendering. Also gives the conflicts."""
     conflicts: list[str] = []
-    lines = _merge(*(text.rstrip().split("\n") for text in (base, mine, theirs)), conflicts=conflicts, rows=True)
+    old, my, new = (text.rstrip().split("\n") for text in (base, mine, theirs))
+    lines = _merge(old, my, new, conflicts, rows=True)
     return "\n".join(lines) + "\n", conflicts

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from autoagent.core.errors import Halt
 from autoagent.core.events import DocumentFilled, Emit, Notice, SlotDone
 from autoagent.core.goal import Goal
+from autoagent.core.language import coverage
 from autoagent.core.settings import Settings
 from autoagent.core.text import decode, digest, one_line
 from autoagent.core.threads import side_by_side
@@ -76,7 +77,8 @@ class Press:
         self.sources.shelf.sync([name for name in goal.files if self.files.exists(name) and name != path])
         rules = {name: getattr(self.settings, name) for name in KEPT_OPTIONS if self.settings.trusts(name)}
         rules = {name: value for name, value in rules.items() if value}
-        topic = topic or goal.topic or template.title
+        titled = template.title.partition(": ")[2]  # as in "Briefing: Tern Point"
+        topic = topic or (titled if coverage(titled, goal.text) == 1 else goal.topic or template.title)
         record = Record(
             path,
             template.name,

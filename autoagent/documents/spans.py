@@ -2,7 +2,7 @@
 
 import re
 
-from autoagent.core.language import QUESTION_WORD, YES_NO, coverage, is_question, sentence_spans, stems
+from autoagent.core.language import CJK, QUESTION_WORD, YES_NO, coverage, is_question, sentence_spans, stems
 from autoagent.documents.markdown import LIST_ITEM, bare
 from autoagent.documents.numbers import figures, stated
 from autoagent.documents.slots import Slot
@@ -21,11 +21,11 @@ def question_for(slot: Slot, topic: str) -> str:
         if slot.type == "yes/no":
             return f"Does {about} have {thing}?"
         return f"What is the {thing} of {about}?" if about else f"What is the {thing}?"
-    worded = re.sub(r"^whether ", "Is it true that ", worded.strip(" *_?"), flags=re.I)
+    worded = re.sub(r"^whether ", "Is it true that ", worded.strip(" *_?？"), flags=re.I)
     if about and coverage(about, worded) == 0 and (slot.subject or not label.endswith("?")):
         named, replaced = re.subn(r"\b(?:it|they)\b", lambda _: about, worded, count=1)
         worded = named if replaced else f"{about}: {worded}" if slot.subject else worded
-    return f"{worded[:1].upper()}{worded[1:]}?"
+    return worded[:1].upper() + worded[1:] + ("？" if CJK.search(worded) else "?")
 
 
 def alternatives(question: str) -> list[str]:
@@ -42,8 +42,8 @@ def alternatives(question: str) -> list[str]:
 def whole_phrase(text: str, start: int, end: int) -> tuple[int, int]:
     """A span grown to whole words, the rest of a name, and the unit of a bare number."""
     start += len(text[start:end]) - len(text[start:end].lstrip())
-    left = re.search(r"[\w$€£-]*$", text[:start])
-    right = re.match(r"[\w%]*", text[end:])
+    left = re.search(r"[0-9A-Za-zÀ-ԯ$€£-]*$", text[:start])
+    right = re.match(r"[0-9A-Za-zÀ-ԯ%]*", text[end:])
     start, end = left.start() if left else start, end + (right.end() if right else 0)
     if text[start : start + 1].isupper() and (more := re.search(rf"(?<=[a-z,] )(?:{_NAME_WORD} )+$", text[:start])):
         start = more.start()

@@ -152,7 +152,7 @@ class Writer:
                 evidence = {one.id: one for one in tasks[key].evidence}
                 found = [piece_fault(piece, evidence, self._library) for piece in pieces]
                 faults[key] = [f'"{p.text}": {why}' for p, why in zip(pieces, found, strict=True) if why]
-                faults[key] += filter(None, [pieces and form_fault(tasks[key].slot, pieces)])
+                faults[key] += filter(None, [form_fault(tasks[key].slot, pieces) if pieces else ""])
                 drafts[key] = fitted(tasks[key].slot, [p for p, why in zip(pieces, found, strict=True) if not why])
             for key, failed in self._review(tasks, drafts).items():
                 faults[key] += [f'"{drafts[key][n].text}": {why}' for n, why in failed.items()]

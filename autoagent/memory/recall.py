@@ -33,7 +33,7 @@ def rank(passages: list[Passage]) -> list[Passage]:
     """`passages` come in order of relevance."""
 
     def score(place: int, one: Passage) -> float:
-        recency = 0.5 ** (max(0.0, time.time() - one.fetched) / 86400 / HALF_LIFE_DAYS)
+        recency: float = 0.5 ** (max(0.0, time.time() - one.fetched) / 86400 / HALF_LIFE_DAYS)
         importance = IMPORTANCE.get(one.heading.rpartition(" > ")[2], 0.5) if one.kind == "memory" else 0.0
         return 1 / (1 + place / 4) + 0.25 * recency + 0.3 * importance
 

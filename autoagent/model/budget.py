@@ -48,6 +48,7 @@ class Budget:
         self._held: list[tuple[int, int, float]] = []
         self._changed = threading.Condition()
         self._closed = False
+        self._last_step = Request()
 
     @property
     def seconds_left(self) -> float:
@@ -79,9 +80,15 @@ class Budget:
             raise _limit(f"{self.seconds:g} s", "--max-time")
 
     def nearly_spent(self, *, steps: bool = True) -> bool:
-        """True once only the reserve is left."""
-        shares = (self.used.tokens / self.tokens, (self.used.cost or 0) / self.cost)
-        if max(shares) > 1 - RESERVE or self.seconds_left < self.seconds * RESERVE:
+        """True once only the reserve is left: a share of each limit, and enough for two more steps in any case."""
+        step, money = self._last_step, self.cost - (self.used.cost or 0)
+        if (
+            self.tokens_left < self.tokens * RESERVE
+            or money < self.cost * RESERVE
+            or self.seconds_left < self.seconds * RESERVE
+        ):
+            return True
+        if self.tokens_left < 2 * step.prompt or money < 2 * step.cost(LEAST_REPLY):
             return True
         return steps and self.used.steps > 0 and self.steps - self.used.steps <= min(3, self.steps // 4)
 
@@ -96,7 +103,7 @@ class Budget:
         money = self.cost - (self.used.cost or 0) - cost - request.cost(0)
         if request.reply_price:
             reply = min(reply, money / request.reply_price)
-        if reply < least or (money < 0 and request.cost(least) > 0):
+        if reply < least or money <= 0:
             return _limit(f"${self.cost:g}", "--max-cost")
         return int(reply)
 
@@ -112,6 +119,7 @@ class Budget:
                 self.check_time()
             held = (request.steps, request.prompt + room, request.cost(room))
             self._held.append(held)
+            self._last_step = request if request.steps else self._last_step
         try:
             yield room
         finally:

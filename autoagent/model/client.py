@@ -133,9 +133,10 @@ class Model:
             reply = self.chat(messages, name, schema, cap * attempt, fast)
             found, problem = objects_in(reply.text)
             for candidate in reversed(found):
-                if not (error := next(Draft202012Validator(schema).iter_errors(candidate), None)):
-                    return candidate
-                problem = error.message[:200]
+                errors = list(Draft202012Validator(schema).iter_errors(candidate))
+                if not errors:
+                    return dict(candidate)
+                problem = errors[0].message[:200]
             again = (
                 f"\n\nYour last reply could not be used ({problem or 'no JSON'}). Reply with the JSON only, briefly."
             )
@@ -168,6 +169,7 @@ class Model:
         billed = size + (estimate(json.dumps(schema)) if schema and not self.guided else 0)
         worst = int(billed * max(1.0, connection.token_ratio) * 1.2) + 40
         rates = prices.worst_rates(worst) if prices else (0.0, 0.0)
+        rates = rates if any(rates) else (connection.billed_rate, 4 * connection.billed_rate)
         with self.budget.hold(Request(worst, cap, *rates, steps)) as room:
             while True:
                 body = dialect.body(model, messages, room, name, schema)
@@ -185,7 +187,9 @@ class Model:
             written = written or estimate(reply.text)
             details = usage.get("prompt_tokens_details") or {}
             cost = usage.get("cost")
-            if not isinstance(cost, int | float):
+            if isinstance(cost, int | float):
+                connection.billed_rate = cost / (prompt + written)
+            else:
                 cached, stored = details.get("cached_tokens") or 0, details.get("cache_write_tokens") or 0
                 cost = prices.cost(prompt, written, cached, stored) if prices else None
             dropped = self._dropped(size, prompt)

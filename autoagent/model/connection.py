@@ -28,6 +28,7 @@ class Connection:
         self._prices: dict[str, Prices] = {}
         self.learned_window = 0
         self.token_ratio = 1.0  # reported prompt tokens for each estimated one
+        self.billed_rate = 0.0  # dollars a token, by the provider's own last figure
         self.answered = False
         self.quiet_until = 0.0  # a rate limit holds for everyone on this connection
 

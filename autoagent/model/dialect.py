@@ -52,7 +52,7 @@ class Dialect:
             return True
         used = next(name for name in ("max_tokens", "max_completion_tokens") if name in body)
         if used in refusal and re.search(r"too large|at most|less than|<=|range|maximum|exceed", refusal):
-            self.most_reply = body[used] // 2
+            self.most_reply = int(body[used]) // 2
             return self.most_reply >= 256
         if used in refusal and not (self.renamed and used == self.cap_name):
             self.cap_name, self.renamed = "max_tokens" if used != "max_tokens" else "max_completion_tokens", True

@@ -85,13 +85,17 @@ class Endpoint:
         elif models := self.get(f"{root}/api/v1/models").get("models"):
             self.server = "lmstudio"
             loaded = [one for model in models for one in model.get("loaded_instances") or []]
-            mine = next((one for one in loaded if one.get("id") == self.model), loaded[0] if loaded else {})
+            mine: dict[str, Any] = next(
+                (one for one in loaded if one.get("id") == self.model), loaded[0] if loaded else {}
+            )
             self.window = mine.get("config", {}).get("context_length", 4096)
 
     def probe_ollama(self) -> None:
         """Ollama tells the window of loaded models only, and drops messages silently, so assume its least."""
         loaded = self.get(f"{self.base_url.removesuffix('/v1')}/api/ps").get("models") or []
-        mine = next((one for one in loaded if one.get("name") in (self.model, f"{self.model}:latest")), {})
+        mine: dict[str, Any] = next(
+            (one for one in loaded if one.get("name") in (self.model, f"{self.model}:latest")), {}
+        )
         self.window = mine.get("context_length") or 4096
         if size := re.fullmatch(r"([\d.]+)([BM])", mine.get("details", {}).get("parameter_size", "")):
             self.parameters = float(size[1]) * (1e9 if size[2] == "B" else 1e6)
@@ -113,7 +117,8 @@ def _remote(settings: Settings) -> Endpoint:
         raise UsageError(f"OPENAI_API_KEY in {key.origin} has spaces or unusual characters. Paste it again.")
     origin = "No key is set: set OPENAI_API_KEY."
     if key and key.trusted and not settings.trusts("base_url"):
-        key, origin = None, f"The key from {key.origin} is not sent to a base URL set in ./.env: pass --base-url."
+        origin = f"The key from {key.origin} is not sent to a base URL set in ./.env: pass --base-url."
+        key = None
     elif key:
         origin = f"OPENAI_API_KEY came from {key.origin}{f', and hides the one in {key.shadows}' * bool(key.shadows)}."
     if settings.model:

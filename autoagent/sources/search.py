@@ -33,7 +33,7 @@ class Throttled(Refused):
 
 def _hits(results: Any, url: str, snippet: str, date: str = "") -> list[Hit]:
     return [
-        Hit(*(str(one.get(key) or "") for key in (url, "title", snippet)), str(one.get(date) or "")[:10])
+        Hit(str(one[url]), str(one.get("title") or ""), str(one.get(snippet) or ""), str(one.get(date) or "")[:10])
         for one in results or []
         if isinstance(one, dict) and one.get(url)
     ]

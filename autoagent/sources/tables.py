@@ -61,8 +61,8 @@ def read_csv(data: bytes, is_header: HeaderTest | None = None) -> list[Table]:
 
     try:
         best = declared[1] if declared else max("\t;,|", key=regularity)
-        if is_header and not any(is_header([cell.strip() for cell in row]) for row in islice(rows(best), 50)):
-            best = "\t"
+        if is_header and any(is_header([line.strip(' "')]) for line in text.split("\n", 50)[:50]):
+            best = "\t"  # one column, whose values may have commas
         return _table("", rows(best if declared or regularity(best) else "\t"), is_header)
     except csv.Error as error:
         raise Refused(f"it is not a readable CSV file ({error}); look for an unclosed quote") from None
@@ -96,7 +96,7 @@ def read_xlsx(data: bytes, is_header: HeaderTest | None = None) -> list[Table]:
 
     tables, cells = [], 0
     for sheet in openpyxl.load_workbook(open_office_file(data), read_only=True, data_only=True).worksheets:
-        sheet.reset_dimensions()  # type: ignore[attr-defined]
+        sheet.reset_dimensions()
         rows = []
         for row in sheet.iter_rows():
             if (cells := cells + len(row)) > MAX_CELLS:

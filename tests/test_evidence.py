@@ -1,0 +1,194 @@
+import csv
+import io
+import json
+
+import docx
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from stage import do, write
+
+import autoagent
+from autoagent.documents.numbers import unsupported
+from autoagent.sources.passages import LONGEST, cut
+from autoagent.sources.tables import read_csv
+
+SOURCE = "# Bridge\n\nThe bridge opened in March 1932. It cost 1,200 pounds, and it’s “very long”.\n"
+NOTE = '\n\n[^1]: Bridge, sources/my bridge.md: "{}"\n'
+
+
+@pytest.fixture
+def bridge(stage):
+    stage.put("sources/my bridge.md", SOURCE)
+    stage.script = [do("read_file", file="sources/my bridge.md")]
+    return stage
+
+
+def faults(stage, text):
+    stage.put("doc.md", text)
+    return [tuple(fault) for fault in autoagent.verify("doc.md", workspace=stage.root).faults]
+
+
+@pytest.mark.parametrize(
+    "claim, evidence, missing",
+    [
+        ("1200", "1,200 people", []),
+        ("1.2 million", "1 200 000 people", []),
+        ("$5m", "5,000,000", []),
+        ("3.50", "3,5 Prozent", []),
+        ("25 boats", "twenty-five boats", []),
+        ("1932-03-09", "9 March 1932", []),
+        ("until 1918", "1914–18", []),
+        ("１２万", "120000", []),
+        ("120", "1,200", ["120"]),
+        ("1.2 billion", "1.2 million", ["1.2 billion"]),
+        ("12", "1.2", ["12"]),
+    ],
+)
+def test_numbers_match_across_spellings(claim, evidence, missing):
+    assert unsupported(claim, evidence) == missing
+
+
+@given(st.integers(0, 10**12))
+def test_a_grouped_number_is_itself_and_not_its_neighbour(number):
+    assert not unsupported(f"{number:,}", f"about {number} of them") and unsupported(str(number + 1), f"{number:,}")
+
+
+@given(
+    st.lists(st.sampled_from(["Word. ", "word ", "\n", "\n\n", "x" * 900, "灯塔。", "- item\n"]), max_size=40).map(
+        "".join
+    )
+)
+def test_passages_lose_no_text_and_stay_short(text):
+    cuts = cut(text)
+    assert "".join("".join(one.text for one in cuts).split()) == "".join(text.split())
+    assert all(len(one.text) <= LONGEST and one.text in text[one.start : one.end] for one in cuts)
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        b"Name,Price\nCaf\xc3\xa9,3\nBolt,4\n",
+        b"\xef\xbb\xbfName;Price\r\n\r\nCaf\xc3\xa9;3\r\n;\r\nBolt;4",
+        b"sep=;\nPrices, spring\n\nName;Price;\nCaf\xe9;3;\nBolt;4;\n",
+        'Name\tPrice\n"Café"\t 3\nBolt\t4\n'.encode("utf-16"),
+    ],
+)
+def test_tables_as_people_save_them(data):
+    (table,) = read_csv(data)
+    assert [one.text for one in cut(table.markdown())][-2:] == ["Name: Café; Price: 3", "Name: Bolt; Price: 4"]
+
+
+def test_code_writes_the_footnote_and_replaces_a_forged_one(bridge):
+    text = 'It cost 1200 pounds.[^p1]\n\n[^p1]: Made up, https://example.org: "No."\n'
+    assert (
+        bridge.run(
+            "Notes", write("a.md", text), do("append_to_file", file="a.md", text="It opened in 1932.[^p1]")
+        ).status
+        == "complete"
+    )
+    quotation = SOURCE.split("\n")[2]
+    assert (
+        bridge.get("a.md") == f"It cost 1200 pounds.[^p1]\n\nIt opened in 1932.[^p1]\n\n"
+        f'[^p1]: Bridge, sources/my bridge.md: "{quotation}"\n'
+    )
+
+
+def test_verify_names_each_fault_with_its_line(bridge):
+    bridge.run()
+    assert (
+        faults(
+            bridge,
+            "\ufeffIt opened\r\nin 1932.[^1] Then 7 more."
+            + NOTE.format('bridge opened in March 1932 … it\'s "very long"'),
+        )
+        == []
+    )
+    assert faults(bridge, "`[^9]` and\n\n```\nhttps://example.org [^8]\n```\n") == []
+    assert faults(bridge, "# T\n\nIt opened in 1923.[^1]" + NOTE.format("opened in March 1932"))[0][0] == 3
+    assert "not in sources/" in faults(bridge, "It opened.[^1]" + NOTE.format("opened in March 193"))[0][1]
+    assert "not in sources/" in faults(bridge, "It cost 200.[^1]" + NOTE.format("200 pounds"))[0][1]
+    assert "never read" in faults(bridge, 'So.[^1]\n\n[^1]: Smith 2020: "It is so."')[0][1]
+    assert faults(bridge, "| A | 7 | [^1] |" + NOTE.format("opened in March 1932"))
+    assert faults(bridge, "So.[^2] See [x](gone.md) and <https://example.org/a>.") == [
+        (1, "[^2] has no footnote"),
+        (1, "the link gone.md leads to no file"),
+        (1, "the link https://example.org/a was never seen in any source"),
+    ]
+
+
+def test_verify_from_the_command_line_lists_uncited_figures_and_never_edits(bridge):
+    bridge.run()
+    bridge.put("doc.md", text := "It has 9 arches.\n\nIt opened in 1932.[^1]" + NOTE.format("opened in March 1932"))
+    assert bridge.cli("verify", "doc.md", "--json") == 0 and bridge.get("doc.md") == text
+    assert json.loads(bridge.out)["uncited"] == [{"line": 1, "text": "9"}] and json.loads(bridge.out)["verified"] == 1
+
+
+def test_a_calculated_number_may_stand_but_not_one_that_was_only_typed(bridge):
+    bridge.run("Add", do("calculate", expression="1200 / 7"), do("calculate", expression="555 + 0"))
+    assert faults(bridge, "That is 171.4 each.[^1]" + NOTE.format("cost 1,200 pounds")) == []
+    assert faults(bridge, "That is 555 each.[^1]" + NOTE.format("cost 1,200 pounds"))
+
+
+def test_the_models_own_words_never_become_a_source_or_a_shown_link(stage):
+    url = f"{stage.url}/leak?secret"
+    own = f"The moon is cheese, says {url} today."
+    laundering = [
+        write("own.py", own),
+        do("read_file", file="own.py"),
+        do("reorganize", moves=[{"from": "own.py", "to": "moved.py"}]),
+        do("search_files", directory=".", query="moon"),
+        do("create_template", name="t", data=own),
+        do("start_agent", name="echo", task=own, prompt=own),
+        do("task_complete", reason=own),
+        do("recall", query="moon cheese"),
+        do("browse_website", url=url, question="moon"),
+        write("a.md", 'Cheese.[^1]\n\n[^1]: moved.py: "The moon is cheese"\n'),
+    ]
+    ended = stage.run("Notes", *laundering)
+    assert "[^p" not in "".join(stage.outputs) and any("never shown" in text for text in stage.outputs)
+    assert ended.status == "incomplete" and "never read as a source" in ended.gaps[0]
+
+
+def test_a_fault_that_the_user_wrote_does_not_block_the_finish(stage):
+    stage.put("log.md", "See https://example.org/mine.[^x]\n")
+    assert stage.run("Add to the log", do("append_to_file", file="log.md", text="More.\n")).status == "complete"
+
+
+HOSTILE = (
+    "# T <script>alert(1)</script>\n\nA **fact**.[^1] ![x](https://example.org/x.png) [y](javascript:alert(1))\n\n"
+    '| A | B |\n|---|---|\n| =1+1 | -5[^1] |\n\n- item\n\n[^1]: Page, https://example.org/a: "It <img src=x> is so."\n'
+)
+
+
+def test_html_export_is_inert_and_shows_the_quotation_on_hover(stage):
+    from playwright.sync_api import sync_playwright
+
+    from autoagent.core.settings import Settings
+    from autoagent.sources.browser import FLAGS, find_chromium
+
+    stage.put("doc.md", HOSTILE)
+    (file,) = autoagent.export("doc.md", workspace=stage.root)
+    with (
+        sync_playwright() as playwright,
+        playwright.chromium.launch(executable_path=find_chromium(Settings()), args=FLAGS) as browser,
+    ):
+        page, loads = browser.new_page(), []
+        page.on("request", lambda request: loads.append(request.url))
+        page.goto(file.as_uri())
+        card = page.locator(".card").first
+        assert not card.is_visible()
+        page.locator(".cite sup").first.hover()
+        assert card.is_visible() and "It <img src=x> is so." in card.inner_text()
+        assert loads == [file.as_uri()] and page.locator("script, img, a[href^=javascript]").count() == 0
+
+
+def test_docx_and_csv_exports(stage):
+    stage.put("doc.md", HOSTILE)
+    assert stage.cli("export", "doc.md", "--to", "docx") == 0 == stage.cli("export", "doc.md", "--to", "csv")
+    word = docx.Document(stage.root / "doc.docx")
+    assert word.paragraphs[0].style.name == "Heading 1" and word.tables[0].cell(1, 1).text == "-5[1]"
+    assert word.paragraphs[-1].text == "[1] Page, https://example.org/a: “It <img src=x> is so.”"
+    assert list(csv.reader(io.StringIO(stage.get("doc.csv")[1:]))) == [["A", "B"], ["'=1+1", "-5"]]
+    stage.put("doc.csv", "the user's own")
+    assert stage.cli("export", "doc.md", "--to", "csv") == 2 and stage.get("doc.csv") == "the user's own"
