@@ -145,7 +145,7 @@ class Stage:
 
     def chat(self, body):
         self.requests.append(body)
-        prompt = "\n".join(message["content"] for message in body["messages"])
+        prompt = "\n".join(str(message["content"]) for message in body["messages"])
         move = self.gate(body) or self._move(body, prompt)
         while callable(move):
             move = move(prompt)

@@ -11,7 +11,7 @@ from typing import Any
 from autoagent.agent.run import Shared
 from autoagent.api import intake
 from autoagent.api.opening import open_files, open_model
-from autoagent.api.rows import Row, furnish_row, read_rows, results_csv, run_row, status_of
+from autoagent.api.rows import Row, furnish_row, inputs_of, read_rows, results_csv, run_row, status_of
 from autoagent.api.runs import open_commands, parse_options
 from autoagent.core import events
 from autoagent.core.environment import load_settings
@@ -50,10 +50,12 @@ class _Batch:
         return status_of(row, self.states[row.folder], self.causes.get(row.folder, ""))[0]
 
     def work_through(self, work: Work, jobs: int) -> None:
+        inputs = inputs_of(self.files)
+
         def one(row: Row) -> None:
             if self.budget.is_spent():
                 return
-            furnish_row(row, self.files)
+            furnish_row(row, self.files, inputs)
             self.causes[row.folder] = work(row)
             self.states[row.folder] = row.state()
             with self._lock:

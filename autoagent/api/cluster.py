@@ -45,7 +45,9 @@ def _packed(folder: Path) -> bytes:
 
 def _unpack(data: bytes, folder: Path) -> None:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        archive.extractall(folder)
+        # Documents come back as they went, and here they are links to the user's own.
+        wanted = [name for name in archive.namelist() if not (name.startswith("sources/") and (folder / name).exists())]
+        archive.extractall(folder, wanted)
 
 
 class _RemoteBudget(Budget):

@@ -81,19 +81,32 @@ def read_rows(path: Path, goal: str, home: Path) -> list[Row]:
     return rows
 
 
-def furnish_row(row: Row, parent: Files) -> None:
-    """The parent's templates, documents and instructions. A slot that names a column gets the row's value."""
-    place, values = parent.workspace, {name: inert(value) for name, value in row.values.items() if value}
-    for path in [
+def inputs_of(parent: Files) -> list[str]:
+    place = parent.workspace
+    return [
         *place.files("templates"),
         *place.files("sources"),
         *filter(parent.exists, (INSTRUCTIONS, CONTEXT_TEMPLATE)),
-    ]:
-        if not (target := row.folder / path).exists():
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(place.root / path, target)
-            if path.startswith("templates/") and path.lower().endswith(".md"):
-                target.write_text(_filled(parent.text(path), values), "utf-8")
+    ]
+
+
+def furnish_row(row: Row, parent: Files, inputs: list[str]) -> None:
+    """The parent's templates, documents and instructions. A slot that names a column gets the row's value."""
+    values = {name: inert(value) for name, value in row.values.items() if value}
+    for folder in {path.rpartition("/")[0] for path in inputs}:
+        (row.folder / folder).mkdir(parents=True, exist_ok=True)
+    for path in inputs:
+        origin, target = parent.workspace.root / path, row.folder / path
+        target.unlink(missing_ok=True)
+        if path.startswith("templates/") and path.lower().endswith(".md"):
+            target.write_text(_filled(parent.text(path), values), "utf-8")
+        elif not path.startswith("sources/"):
+            shutil.copyfile(origin, target)
+        else:
+            try:
+                target.hardlink_to(origin)  # a thousand rows must not mean a thousand copies
+            except OSError:
+                shutil.copyfile(origin, target)
 
 
 def run_row(goal: str, folder: Path, options: dict[str, Any], shared: Shared) -> str:

@@ -1,5 +1,6 @@
 """The entry point. Subcommands import what they need when they run, so that `--help` and `status` start quickly."""
 
+import gc
 import io
 import os
 import signal
@@ -58,6 +59,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
     signal.signal(signal.SIGTERM, _terminate)
+    gc.set_threshold(100_000)  # imports make many objects and no garbage
     try:
         cli(prog_name="autoagent")
     except SystemExit as end:

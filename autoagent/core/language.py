@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 CJK = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff]+")
 WORD = re.compile(r"[^\W_]+")
@@ -58,6 +59,7 @@ def keywords(text: str) -> list[str]:
     return list(dict.fromkeys(word for word in WORD.findall(split_cjk(text.casefold())) if word not in STOP_WORDS))
 
 
+@lru_cache(maxsize=50_000)
 def stem(word: str) -> str:
     """A rough root, good enough to measure overlap."""
     if word.isdigit():

@@ -17,7 +17,7 @@ from autoagent.documents.guided import GuidedWriter
 from autoagent.documents.markdown import LIST_ITEM
 from autoagent.documents.planner import plan
 from autoagent.documents.research import Researcher
-from autoagent.documents.slots import Slot
+from autoagent.documents.slots import COMPOSED, Slot
 from autoagent.documents.subjects import Subject
 from autoagent.documents.template import Part, Repeat, Template
 from autoagent.documents.writer import Task, Writer
@@ -25,7 +25,6 @@ from autoagent.model.client import Model
 from autoagent.sources.collection import Sources
 
 MOST_SLOTS = 2000  # after the repeats are expanded
-COMPOSED = ("summary", "creative", "title", "today")
 Report = Callable[[Slot, Answer, int, int], None]
 
 

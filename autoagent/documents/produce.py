@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from autoagent.core.errors import Halt
 from autoagent.core.events import DocumentFilled, Emit, Notice, SlotDone
@@ -14,15 +14,17 @@ from autoagent.core.text import decode, digest, one_line
 from autoagent.core.threads import side_by_side
 from autoagent.documents.answers import FILLED, NOT_CHECKED, NOT_FOUND, Answer, Brief
 from autoagent.documents.citations import OURS, cite
-from autoagent.documents.filler import COMPOSED, Filler
 from autoagent.documents.markdown import MARKER, bare, footnotes, without
 from autoagent.documents.merge import merge
 from autoagent.documents.record import Attempt, Record
-from autoagent.documents.slots import Slot
+from autoagent.documents.slots import COMPOSED, Slot
 from autoagent.documents.template import Template, parse
 from autoagent.model.client import Model
 from autoagent.sources.collection import Sources
 from autoagent.workspace.files import Files
+
+if TYPE_CHECKING:
+    from autoagent.documents.filler import Filler
 
 KEPT_OPTIONS = ("allow_host", "only_host", "offline", "since", "model", "base_url", "lead", "reader", "embeddings")
 
@@ -102,6 +104,8 @@ class Press:
         return self._produce(parse(record.template, record.template_text), record, time.time(), record.evidence)
 
     def _produce(self, template: Template, record: Record, newer_than: float, known: list[int] | None) -> Outcome:
+        from autoagent.documents.filler import Filler
+
         def guidance() -> str:
             record.notes = self.notes() or record.notes
             return "\n".join(filter(None, [self.instructions(), record.notes]))
@@ -175,7 +179,7 @@ class Press:
         return body + "\n" * bool(labels) + "".join(f"[^{label}]: {current[label]}\n" for label in labels), conflicts
 
 
-def _summary(template: Template, path: str, filler: Filler, version: str) -> DocumentFilled:
+def _summary(template: Template, path: str, filler: "Filler", version: str) -> DocumentFilled:
     """A document with nothing to research has found what it needed if any of it could be written."""
     answers = {
         slot: answer for slot, answer in filler.answers.items() if slot in filler.slots or answer.status != FILLED

@@ -11,6 +11,7 @@ Place = Literal["block", "inline", "cell", "heading", "item"]
 Kind = Literal["fact", "section", "list", "summary", "creative", "title", "today"]
 TYPES = {"text": "text", "string": "text", "number": "number", "integer": "number", "date": "date", "list": "list"}
 TYPES |= {"yes/no": "yes/no", "yesno": "yes/no", "boolean": "yes/no", "bool": "yes/no", "choice": "choice"}
+COMPOSED = ("summary", "creative", "title", "today")  # the kinds that need no source
 MOST_REPEATS = 100
 _COUNTS = {"one": 1, "a single": 1, "two": 2, "three": 3, "four": 4, "five": 5, "six": 6, "eight": 8, "ten": 10}
 _COUNT = rf"(\d+|{'|'.join(_COUNTS)})"

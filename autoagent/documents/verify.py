@@ -11,6 +11,7 @@ from typing import NamedTuple
 from urllib.parse import unquote
 
 from autoagent.core.text import one_line, urls
+from autoagent.documents.citations import OURS
 from autoagent.documents.claims import claims
 from autoagent.documents.markdown import Footnote, bare, footnotes, mask_code
 from autoagent.documents.numbers import figures, unsupported
@@ -86,6 +87,15 @@ class Verifier:
                 return location, location
         return head.strip(" :,"), None
 
+    def _is_in(self, location: str, quotation: str, label: str) -> bool:
+        """The passage that the label names is tried first, which saves reading the whole source."""
+        named = self._library.passages([int(ours[1])]) if (ours := OURS.fullmatch(label)) else []
+        if any(one.location == location and _holds(_fold(one.text), quotation) for one in named):
+            return True
+        if location not in self._texts:
+            self._texts[location] = [_fold(text) for text in self._library.texts(location)]
+        return any(_holds(text, quotation) for text in self._texts[location])
+
     def _check_footnote(self, note: Footnote, report: Report) -> str | None:
         """Its quotation, or None for a footnote that quotes no source."""
         quoted = re.search(r': "(.+)"$', note.text) or _QUOTATION.search(note.text)
@@ -98,11 +108,9 @@ class Verifier:
         if not location and not re.search(r"://|\w\.[a-z]{2,4}\b", named) and not quoted[0].startswith(":"):
             return None  # a remark that happens to hold quotation marks
         report.citations += 1
-        if location and location not in self._texts:
-            self._texts[location] = [_fold(text) for text in self._library.texts(location)]
         if not location:
             problem = f"cites {one_line(named, 200)}, which was never read as a source"
-        elif not any(_holds(text, _fold(quoted[1])) for text in self._texts[location]):
+        elif not self._is_in(location, _fold(quoted[1]), note.label):
             problem = f"quotes words that are not in {location}"
         else:
             report.verified += 1

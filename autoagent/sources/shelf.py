@@ -26,7 +26,8 @@ class Shelf:
 
     def stamp(self, path: str) -> str:
         status = (self._files.workspace.root / path).stat()
-        return f"{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_size}"
+        changed = status.st_ctime_ns if status.st_nlink == 1 else status.st_ino  # each new link resets the change time
+        return f"{status.st_mtime_ns}:{changed}:{status.st_size}"
 
     def add(self, path: str) -> Source:
         """Raises Refused, with the cause, for a file that cannot be read."""

@@ -4,7 +4,7 @@ import os
 import re
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from autoagent.core.errors import Mistake, UsageError
@@ -12,6 +12,7 @@ from autoagent.core.errors import Mistake, UsageError
 CONTEXT_TEMPLATE = "contexts/context_template.md"
 INSTRUCTIONS = "instructions.md"
 OWN_FOLDERS = ("runs/", "memory/", "batch/")  # written by the runtime, and left out of listings
+_ODD = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
 
 
 def is_litter(name: str) -> bool:
@@ -52,7 +53,7 @@ class Workspace:
 
     def relative(self, name: str) -> str:
         """The workspace path that `name` really points at, with links resolved."""
-        if len(name) > 1000 or re.search("[\x00-\x1f\x7f\ud800-\udfff]", name):
+        if len(name) > 1000 or _ODD.search(name):
             raise Mistake("That path is too long or has control characters. Use a short, plain name.")
         typed = name.strip().replace("\\", "/")
         real = Path(os.path.realpath(self.root / typed))
@@ -83,11 +84,18 @@ class Workspace:
 
     def files(self, folder: str = "", skip: tuple[str, ...] = ()) -> list[str]:
         """The visible files under a folder, sorted. Links that lead out are left out."""
-        found = []
-        for parent, folders, names in os.walk(self.root / folder):
-            prefix = "" if Path(parent) == self.root else Path(parent).relative_to(self.root).as_posix() + "/"
-            folders[:] = [name for name in folders if not name.startswith(".") and f"{prefix}{name}/" not in skip]
-            found += [prefix + name for name in names if not is_litter(name) and self.is_file(prefix + name)]
+        if folder and not os.path.realpath(self.root / folder).startswith(f"{self.root}{os.sep}"):
+            return []
+        found, waiting = [], [f"{folder}/" if folder else ""]
+        while waiting:
+            prefix = waiting.pop()
+            with suppress(OSError), os.scandir(self.root / prefix) as entries:
+                for entry in (entry for entry in entries if not is_litter(entry.name) and not _ODD.search(entry.name)):
+                    path = prefix + entry.name
+                    if entry.is_dir(follow_symlinks=False):
+                        waiting += [f"{path}/"] * (f"{path}/" not in skip)
+                    elif self.is_file(path) if entry.is_symlink() else entry.is_file():
+                        found.append(path)
         return sorted(found)
 
     def is_file(self, path: str) -> bool:

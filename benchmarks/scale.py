@@ -1,0 +1,117 @@
+"""Large libraries, long runs and wide batches."""
+
+import itertools
+import json
+import random
+import statistics
+import time
+
+import numpy as np
+from common import cli, ms, prose, staged, table, timed, words
+from stage import DONE, do, write
+
+import autoagent
+from autoagent.api.opening import open_files
+from autoagent.core.events import ignore
+from autoagent.core.settings import Settings
+from autoagent.memory.recall import recall
+from autoagent.sources.collection import Sources
+from autoagent.sources.index import Scope
+from autoagent.sources.meaning import MODELS
+
+
+def spread(times):
+    return f"{ms(statistics.median(times))} median, {ms(max(times))} at worst"
+
+
+def library():
+    with staged() as stage:
+        for n in range(1000):
+            stage.put(f"sources/{n}.md", prose(n, 50_000))
+        stage.script = [do("recall", query="first")]
+        wall, _, memory = cli(stage, "run", "Index", "-c")
+        yield "A run that indexes 1,000 documents of 50 KB", f"{wall:.1f} s, {memory:.0f} MB"
+        rng = random.Random(1)
+        queries = [words(rng, rng.randint(1, 8)) for _ in range(50)]
+        with open_files(stage.root) as files:
+            sources = Sources(Settings(embeddings="off"), files, ignore, bool)
+            count = sources.library.newest()
+            yield (
+                f"Finding passages among {count:,}",
+                spread([timed(lambda q=q: sources.index.find(q, Scope())) for q in queries]),
+            )
+            # Random vectors stand in for real ones: an exact search takes the same time.
+            vectors = np.random.default_rng(0).integers(-40, 40, (count, 384), dtype=np.int8)
+            files.db.many(
+                "insert into vectors values (?, ?, ?)",
+                [(n, MODELS["english"], v.tobytes()) for n, v in enumerate(vectors, 1)],
+            )
+            sources = Sources(Settings(embeddings="english"), files, ignore, bool)
+            first = timed(lambda: recall("warm", sources))
+            yield (
+                "The same by words and meaning, for `recall`",
+                spread([timed(lambda q=q: recall(q, sources)) for q in queries]) + f"; {first:.1f} s to load",
+            )
+        stage.script = [do("recall", query="first")] * 2
+        stage.run("Look")
+        yield (
+            "`recall` in a later run, checking the 1,000 files too",
+            ms(stage.of("command_done")[1].at - stage.of("command_started")[1].at),
+        )
+        stage.run("Cite", write("a.md", "".join(f"A claim.[^p{n * 190 + 1}]\n\n" for n in range(500))))
+        assert autoagent.verify("a.md", workspace=stage.root).verified == 500
+        yield "`verify` of 500 citations, each from another document", f"{cli(stage, 'verify', 'a.md')[0]:.2f} s"
+
+
+def long_run(steps=5000):
+    with staged() as stage:
+        for n in range(steps // 2):
+            stage.put(f"in/{n}.txt", prose(n, 4000))
+        numbers = itertools.count()
+
+        def move(_):
+            stage.requests.clear()
+            stage.steps.clear()
+            n = next(numbers)
+            return (
+                DONE
+                if n >= steps
+                else do("append_to_file", file="log.md", text=f"Line {n}.\n")
+                if n % 2
+                else do("read_file", file=f"in/{n // 2}.txt")
+            )
+
+        stage.then = move
+        memory = cli(stage, "run", "Read", "-c", "-l", "0")[2]
+        (journal,) = (stage.root / ".autoagent/runs").iterdir()
+        times = [
+            event["at"] for event in map(json.loads, journal.read_text().splitlines()) if event["type"] == "replied"
+        ]
+        early, late = (times[600] - times[100]) / 500, (times[-1] - times[-501]) / 500
+        yield f"{steps:,} steps, reading and appending", f"{ms(early)} a step early, {ms(late)} late, {memory:.0f} MB"
+        autoagent.tell("Finish", workspace=stage.root)
+        yield (
+            "`status` and `resume` on that journal",
+            f"{cli(stage, 'status')[0]:.2f} s and {cli(stage, 'resume')[0]:.2f} s",
+        )
+
+
+def batch(rows=200):
+    seconds = {}
+    for jobs in (16, 1):
+        with staged() as stage:
+            stage.then = lambda _: time.sleep(1) or [write("a.md"), DONE]
+            (stage.home / "rows.csv").write_text("Name\n" + "".join(f"n{n}\n" for n in range(rows)))
+            seconds[jobs] = cli(stage, "batch", "rows.csv", "--goal", "Do {Name}", "--jobs", jobs)[0]
+            assert stage.get("results.csv").count(",complete,") == rows
+    yield (
+        f"{rows} rows at 1 s a reply, 1 job and 16",
+        f"{seconds[1]:.0f} s and {seconds[16]:.1f} s: {seconds[1] / seconds[16]:.1f} times as fast",
+    )
+
+
+def main(*parts):
+    table(
+        ["Job", "Result"],
+        itertools.chain.from_iterable(globals()[part]() for part in parts or ("library", "long_run", "batch")),
+    )
