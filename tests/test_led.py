@@ -67,6 +67,18 @@ def test_a_chore_follows_the_users_files_and_a_copy_is_exact(stage):
     assert stage.get("twin.txt") == stage.get("next.txt")
 
 
+def test_plain_orders_are_carried_out_exactly_and_once(stage):
+    for name in "abc":
+        stage.put(f"{name}.txt", "one\n")
+    goal = "Rename a.txt to d.txt, delete b.txt and append 'two' to c.txt. Then replace 'one' with 'zero' in c.txt."
+    assert stage.run(goal, **LED).status == "complete" and not stage.requests
+    autoagent.tell("Thanks", workspace=stage.root)
+    stage.resume()
+    assert [stage.get(f"{name}.txt") for name in "abcd"] == [None, None, "zero\ntwo\n", "one\n"]
+    stage.run("If it is empty, delete c.txt", **LED)
+    assert stage.steps and stage.get("c.txt")
+
+
 def test_a_sentence_never_loses_what_its_it_refers_to(stage):
     stage.put(
         "sources/a.md",

@@ -184,6 +184,19 @@ def test_a_slow_reply_cannot_outlast_the_time_limit(stage):
     assert stage.run("Notes", lambda _: time.sleep(20), max_time="1s").status == "limit"
 
 
+def test_a_slow_page_cannot_outlast_it_either(stage):
+    stage.site["/slow"] = lambda _: time.sleep(15)
+    look = do("browse_website", url=f"{stage.url}/slow", question="x")
+    assert stage.run("Read", look, max_time="2s", only_host="127.0.0.1").status == "limit" and not stage.outputs
+
+
+def test_a_server_that_is_still_loading_is_asked_again_what_it_serves(stage):
+    loaded = Answer({"data": [{"id": "scripted", "owned_by": "llamacpp", "meta": {"n_ctx": 4096}}]})
+    answers = iter([Answer(error("Loading model"), 503)])
+    stage.site["/v1/models"] = lambda _: next(answers, loaded)
+    assert stage.run().status == "complete" and stage.requests[0]["temperature"] == 0
+
+
 def test_side_calls_go_to_the_fast_model(stage):
     stage.then = do("do_nothing")
     stage.run(fast_model="quick")

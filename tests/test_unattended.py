@@ -173,6 +173,8 @@ def test_rewind_tell_and_resume_take_another_path_on_stored_pages(stage):
     ended = stage.resume(look, write("b.md"))
     assert "NORTH" in stage.steps[-1] and "WRONG" not in stage.steps[-1] and stage.visits.count("/a") == 1
     assert (ended.files, ended.usage["steps"]) == (["a.md", "b.md"], 7)
+    stage.run("Read", do("read_file", file="mine.md"))
+    assert "[^p" in stage.outputs[-2], "the user's file is theirs again, and so a source"
 
 
 def test_pruning_keeps_what_documents_cite(stage):

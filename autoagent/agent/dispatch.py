@@ -2,8 +2,10 @@
 
 import errno
 import json
+import math
 import threading
 from collections.abc import Callable, Mapping
+from functools import partial
 from itertools import groupby
 
 from autoagent.agent.history import Turn
@@ -15,10 +17,12 @@ from autoagent.core.errors import Mistake, Refused
 from autoagent.core.events import CommandDone, CommandStarted, FileChanged
 from autoagent.core.settings import redact
 from autoagent.core.text import digest, plain
-from autoagent.core.threads import side_by_side
+from autoagent.core.threads import side_by_side, within
+from autoagent.model.budget import Budget
 from autoagent.sources.extract import Document
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+GRACE_SECONDS = 2  # for a document to be rendered with its gaps
 RESUME_THEMSELVES = ("fill_template", "answer_question", "research")
 ALREADY_INDEXED = ("read_file", "browse_website", "recall", "search_files", "help")
 UNKNOWN = "The run was interrupted during this command, and its outcome is unknown. It was not repeated."
@@ -27,14 +31,24 @@ UNKNOWN = "The run was interrupted during this command, and its outcome is unkno
 def _undo(session: Session, changes: list[FileChanged]) -> bool:
     """Take back what an interrupted command wrote. False if the user has changed one of its files since."""
     files = session.files
-    first = {change.path: change.before for change in reversed(changes)}
-    now = {path: None if (data := files.peek(path)) is None else digest(data) for path in first}
-    if any(now[path] not in (first[path], *(c.after for c in changes if c.path == path)) for path in first):
+    first = {change.path: change for change in reversed(changes)}
+    known = {(change.path, version) for change in changes for version in (change.before, change.after)}
+    if any((path, files.version(path)) not in known for path in first):
         return False
-    for path, version in first.items():
-        if now[path] != version:
-            files.put(path, files.versions.read(version) if version else None, authored=False)
+    for change in first.values():
+        files.undo(change)
     return True
+
+
+def _in_time(work: Callable[[], object], budget: Budget) -> object:
+    """A slow page or tool cannot outlast the time limit."""
+    if math.isinf(budget.seconds_left):
+        return work()
+    try:
+        return within(budget.seconds_left + GRACE_SECONDS, work)
+    except TimeoutError:
+        budget.check_time()
+        raise
 
 
 class Dispatcher:
@@ -100,7 +114,9 @@ class Dispatcher:
             raise Mistake("Refused: you have just tried exactly this, and it brought nothing. Do something else.")
         session.model.budget.check_time()
         session.emit(CommandStarted(command.name))
-        result = command.function(*[session] * command.wants_session, **call["args"])
+        result = _in_time(
+            partial(command.function, *[session] * command.wants_session, **call["args"]), session.model.budget
+        )
         return result if isinstance(result, str) else "Done." if result is None else json.dumps(result, default=str)
 
     def _record(self, call: Call, session: Session, ok: bool, text: str) -> None:

@@ -4,11 +4,15 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 
+from autoagent.agent.plan import Checklist
 from autoagent.core.errors import AgentError
 from autoagent.core.text import decode, digest, some
 from autoagent.documents.check import Checker
+from autoagent.documents.citations import cite
 from autoagent.documents.conform import problems
 from autoagent.documents.template import parse
+from autoagent.model.client import Model
+from autoagent.sources.library import Library
 from autoagent.workspace.files import Files
 from autoagent.workspace.paths import OWN_FOLDERS
 from autoagent.workspace.state import RunState
@@ -34,10 +38,11 @@ def _assign(options: dict[str, list[str]]) -> dict[str, str]:
     return {template: path for path, template in owner.items()}
 
 
-@dataclass(frozen=True)
+@dataclass
 class Finish:
     files: Files
     state: RunState
+    _stale_noted: bool = False
 
     def _texts(self, agent: str | None = None) -> dict[str, str]:
         """The prose that the run, or one of its agents, wrote."""
@@ -112,6 +117,23 @@ class Finish:
     def missing(self) -> list[str]:
         absent = [f"The goal asks for {name}, which does not exist." for name in self.absent_files()]
         return [*self.open_templates().values(), *absent, *self.citation_faults()]
+
+    def refusals(self, reason: str, checklist: Checklist, model: Model) -> list[str]:
+        """Why the main agent may not finish with these closing words."""
+        found = self.missing()
+        if "[^" in reason or "://" in reason:
+            report = Checker(self.files).check(
+                self.files.workspace.root / "answer", cite(reason, Library(self.files.db))
+            )
+            found += [f"In your answer, {fault.text}." for fault in report.faults]
+        found = found or [
+            f"The checklist's item is not delivered: {item}" for item in checklist.undelivered(reason, model)
+        ]
+        stale = [name for name in self.state.outputs if name not in self.state.changed]
+        if not found and stale and not self._stale_noted:
+            self._stale_noted = True
+            return [f"{some(stale)} dates from before this run. Write it, or finish again if it may stand."]
+        return found
 
     def unresearched(self) -> list[str]:
         """Gaps that make a finished run incomplete."""

@@ -96,7 +96,7 @@ class History:
                     for n, one in enumerate(self.entries)
                     if isinstance(one, Turn) or self.notes.get(one.key) is one or (n > last and not one.key)
                 ]
-            case e.RunEnded() if event.status == "incomplete":
+            case e.RunEnded() if event.status in ("incomplete", "limit"):
                 self.finished = None
 
     @property

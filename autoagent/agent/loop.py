@@ -20,7 +20,6 @@ from autoagent.core.errors import Halt, Mistake
 from autoagent.core.events import Event, Folded, Noted, Replied, Spent
 from autoagent.core.goal import Goal
 from autoagent.core.prompts import prompt
-from autoagent.core.text import some
 from autoagent.model.budget import Request
 from autoagent.model.client import Overflow
 
@@ -38,7 +37,6 @@ class Agent:
         self.run, self.name, self.goal = run, name, Goal(goal)
         self.history, self.ruts = History(), Ruts()
         self.commands = {key: one for key, one in run.commands.items() if not name or one.family != "agents"}
-        self._stale_noted = False
 
     def work(self) -> str:
         """Take steps until the finish is accepted, and give the closing words. Raises Halt on any other ending."""
@@ -144,19 +142,13 @@ class Agent:
 
     def _finish(self, reason: str) -> str:
         run = self.run
-        if self.name:
-            missing = run.finish.citation_faults(self.name)
-        else:
+        if not self.name:
             run.poll()
-            missing = run.finish.missing() or [
-                f"The checklist's item is not delivered: {item}"
-                for item in run.checklist.undelivered(reason, run.model)
-            ]
-            stale = [name for name in run.state.outputs if name not in run.state.changed]
-            if not missing and stale and not self._stale_noted:
-                self._stale_noted = True
-                missing = [f"{some(stale)} dates from before this run. Write it, or finish again if it may stand."]
-        unseen = [url for url in run.unseen_links(reason) if not self.name]
-        if missing := missing + [f"Your answer has the link {url}, which was never seen." for url in unseen]:
+        missing = (
+            run.finish.citation_faults(self.name)
+            if self.name
+            else run.finish.refusals(reason, run.checklist, run.model)
+        )
+        if missing:
             raise Mistake("Not finished:\n" + "\n".join(f"- {one}" for one in missing[:20]))
         return "Finished."

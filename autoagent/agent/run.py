@@ -125,16 +125,15 @@ class Run:
         self._told()
         self.templates.scan(self.goal)
 
-    def unseen_links(self, text: str) -> list[str]:
-        return [url for url in urls(text) if not self.sources.library.was_shown(url)]
-
     def _prepare(self) -> None:
         settings, main = self.settings, self.agents[""]
         self.sources.library.show(urls(f"{self.goal.text} {settings.ai_role}"))
         self.templates.scan(self.goal, settings.template, first=not main.history.notes)
+        self.model.connection.answered |= self.state.model is not None
         self.model.connect()
-        self.model.connection.answered |= self.state.usage.tokens > 0
         self.sources.library.cache("model", vars(self.state.model) if self.state.model else None)
+        if self.state.gaps and not (main.history.turn and main.history.turn.open):
+            self.record(e.Noted("The run was resumed, with these gaps:\n" + "\n".join(self.state.gaps[:10])))
         if main.history.turn or "opening" in main.history.notes:
             return
         if settings.clarify:

@@ -23,6 +23,7 @@ class Ruts:
         self.refusals = 0  # of the finish, since the last progress
         self.tried: set[str] = set()  # the calls that have had their result in this rut
         self.failed: dict[str, Call] = {}  # since the last progress
+        self.done: set[str] = set()  # every call that has succeeded
         self._seen: dict[str, tuple[int, int]] = {}  # how often a result came, and at which step last
         self._calls: list[Call] = []
         self._folded = 0
@@ -35,12 +36,13 @@ class Ruts:
             case e.Folded():
                 self._folded = event.through
             case e.CommandDone():
+                call = self._calls[event.call]
+                self.done.update([key_of(call)] * event.ok)
                 times, last = self._seen.get(event.news, (0, 0))
                 self._seen[event.news] = times + 1, event.step
                 if event.news and (not times or (last <= self._folded and times < MOST_REREADS)):
                     self._reset()
                     return
-                call = self._calls[event.call]
                 self.tried.add(key_of(call))
                 self.failed |= {} if event.ok else {key_of(call): call}
                 self.refusals += event.name == "task_complete" and not event.ok

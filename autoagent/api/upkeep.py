@@ -106,7 +106,10 @@ def _prune_index(files: Files, before: float) -> int:
         )
         db.rows("delete from vectors where passage not in (select id from passages where live)")
         db.rows("delete from cache where at < ? and (key like 'search:%' or key like 'example:%')", before)
-        db.rows("delete from cache where key like 'page:%' and value ->> 'url' not in (select location from sources)")
+        db.rows(
+            "delete from cache where key like 'page:%'"
+            " and json_extract(value, '$.url') not in (select location from sources)"
+        )
         db.rows("insert into words(words) values ('optimize')")
     db.rows("vacuum")
     db.rows("pragma wal_checkpoint(truncate)")

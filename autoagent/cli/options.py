@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Collection
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -17,7 +18,9 @@ def _default_workspace() -> str:
     from autoagent.core.environment import read_variables
 
     found = read_variables()[0].get("AUTOAGENT_WORKSPACE")
-    return found.value if found else "workspace"
+    # A downloaded ./.env must not open the rest of the disk to the model.
+    allowed = found and (found.trusted or Path(found.value).expanduser().resolve().is_relative_to(Path.cwd()))
+    return found.value if found and allowed else "workspace"
 
 
 workspace_option = click.option(

@@ -119,7 +119,7 @@ def status(run: str, every: bool, follow: bool, workspace: str, as_json: bool) -
 def tell(text: tuple[str, ...], workspace: str) -> None:
     """Send a note to the run's next step or slot."""
     autoagent.tell(" ".join(text), workspace=workspace)
-    say("Noted. The run gets it at its next step, or when you resume it.")
+    say("Noted, for the next step that any run in this workspace takes.")
 
 
 COMMANDS = [run, resume, status, tell, demo, batch]

@@ -54,6 +54,12 @@ def _module(typed: str, workspace: Workspace) -> ModuleType:
     return module
 
 
+def load_pack(typed: str, workspace: Workspace) -> list[Command]:
+    if not (found := commands_in(_module(typed, workspace))):
+        raise UsageError(f"The pack {typed} has no commands. Mark a function with @command.")
+    return found
+
+
 def _guarded(one: Command) -> Command:
     """A pack's own bug costs one command, not the run."""
 
@@ -72,9 +78,7 @@ def _guarded(one: Command) -> Command:
 def load_commands(packs: list[str], workspace: Workspace, tools: list[Command]) -> dict[str, Command]:
     commands, added = built_in(), []
     for pack in dict.fromkeys(packs):
-        if not (found := commands_in(_module(pack, workspace))):
-            raise UsageError(f"The pack {pack} has no commands. Mark a function with @command.")
-        added += found
+        added += load_pack(pack, workspace)
     if len(added) + len(tools) > MOST_LISTED:
         tools = [replace(one, listed=False) for one in tools]
     for number, one in enumerate([*added, *tools]):

@@ -95,11 +95,12 @@ class CommandDone(Event):
 
 @dataclass
 class FileChanged(Event):
-    """A file is about to go from one kept version to another. None means absent."""
+    """A file is about to go from one kept version to another. None means absent. `was_ours` is false for the user's."""
 
     path: str
     before: str | None
     after: str | None
+    was_ours: bool = False
 
 
 @dataclass

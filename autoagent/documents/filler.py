@@ -21,7 +21,7 @@ from autoagent.documents.slots import COMPOSED, Slot
 from autoagent.documents.subjects import Subject
 from autoagent.documents.template import Part, Repeat, Template
 from autoagent.documents.writer import Task, Writer
-from autoagent.model.client import Model
+from autoagent.model.client import Model, Overflow
 from autoagent.sources.collection import Sources
 
 MOST_SLOTS = 2000  # after the repeats are expanded
@@ -150,14 +150,15 @@ class Filler:
         if tasks:
             side_by_side(partial(self._write, wide=wide), self._writer.groups(tasks), self._writer.workers)
 
-    def _write(self, group: list[Task], wide: bool) -> None:
+    def _write(self, group: list[Task], wide: bool, tries: int = 3) -> None:
         try:
             self._check_halt()
             answers = self._writer.write(group)
         except (Halt, Refused) as error:
-            if len(group) > 1 and not self.halt:  # one at a time may still fit the budget or the window
+            # One at a time may still fit the budget, and a window that was just learned is kept to.
+            if not self.halt and (len(group) > 1 or (isinstance(error, Overflow) and tries)):
                 for task in group:
-                    self._write([task], wide)
+                    self._write([task], wide, tries - 1)
             else:
                 for task in group:
                     self._done(task.slot, Answer(NOT_CHECKED, cause=self._cause(error)))

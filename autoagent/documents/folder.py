@@ -8,7 +8,7 @@ from pathlib import Path
 from autoagent.core.errors import AgentError, Mistake
 from autoagent.core.events import Emit, Notice, TemplateSeen
 from autoagent.core.goal import Goal
-from autoagent.core.text import digest, some
+from autoagent.core.text import some
 from autoagent.documents.template import Template, parse
 from autoagent.workspace.files import Files
 
@@ -76,7 +76,7 @@ class Folder:
         if known and known.text == text and (known.required or not asked):
             return
         template = parse(name, text)
-        by_model = self._files.last_written(path) == digest(self._files.peek(path) or b"")
+        by_model = self._files.last_written(path) == self._files.version(path)
         named = asked or goal.names_template(name)
         implied = name.upper().startswith("USE_") or not (first or by_model)
         self._emit(TemplateSeen(name, text, named or (implied if template.required is None else template.required)))

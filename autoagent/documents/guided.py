@@ -155,7 +155,7 @@ class GuidedWriter:
             one for one in candidates if one and (one.casefold() in text.casefold() or coverage(one, text) >= 0.7)
         ]
         answer = next((one for one in grounded if stems(one) - stems(question)), "")
-        if not answer or (margin < -6 and coverage(question, text) < 0.7):
+        if not answer or coverage(question, text) < (0.7 if margin < 0 else 0.45):  # it is about something else
             return []
         holders = sorted(pair, key=lambda one: -coverage(answer, one.text))
         return [Piece(answer, [holders[0].id] if holders[0] is first else [one.id for one in holders])]

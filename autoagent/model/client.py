@@ -54,14 +54,10 @@ class Model:
         if self._ready:
             return
         endpoint = self.connection.endpoint
-
-        def probe() -> None:
-            endpoint.probe()
-            if not endpoint.probed and not endpoint.model:
-                raise Fault("unreachable", "it is not running, or is still loading")
-
         if not endpoint.probed:
-            self._patiently(probe)
+            self._patiently(endpoint.probe)
+            endpoint.probed = True
+            self.connection.answered |= bool(endpoint.server)
         if self.settings.max_cost and not self._priced():
             raise UsageError(
                 f"The price of {endpoint.model} is not known, so --max-cost cannot hold. Use --max-tokens."
@@ -223,6 +219,7 @@ class Model:
                 return attempt()
             except Fault as fault:
                 self.budget.check_time()
+                self.connection.answered |= fault.kind == "wait"
                 unknown = fault.kind == "unreachable" and not self.connection.answered
                 if fault.kind not in ("wait", "unreachable") or (unknown and waited >= FIRST_CONTACT_SECONDS):
                     raise Halt("failed", self._explain(fault)) from None

@@ -54,9 +54,13 @@ class Connection:
         import openai
 
         with self._lock:
-            self._client = self._client or self._stack.enter_context(
-                openai.OpenAI(base_url=self.endpoint.base_url, api_key=self.endpoint.key or "none", max_retries=0)
-            )
+            if not self._client:
+                endpoint = self.endpoint
+                http = openai.DefaultHttpxClient(trust_env=not endpoint.is_local)  # no proxy stands before this machine
+                client = openai.OpenAI(
+                    base_url=endpoint.base_url, api_key=endpoint.key or "none", max_retries=0, http_client=http
+                )
+                self._client = self._stack.enter_context(client)
         # Sent as bytes: the SDK's typed methods walk every message again on each call.
         content = json.dumps(body, ensure_ascii=False).encode(errors="replace")
         options = {"timeout": seconds + 1, "headers": {"Content-Type": "application/json"}}

@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 from autoagent.core.errors import UsageError
 from autoagent.core.events import Emit, ModelChosen
 from autoagent.core.settings import Settings
+from autoagent.model.faults import Fault
 
 OPENAI_URL = "https://api.openai.com/v1"
 OPENAI_MODEL = "gpt-6.1-terra"
@@ -37,6 +38,10 @@ class Endpoint:
     def host(self) -> str:
         return urlsplit(self.base_url).hostname or ""
 
+    @property
+    def is_local(self) -> bool:
+        return self.host in ("localhost", "::1") or self.host.startswith("127.")
+
     def get(self, url: str) -> dict[str, Any]:
         """A JSON object from the server, or an empty one where it has no such page."""
         from http.client import HTTPConnection, HTTPException, HTTPSConnection
@@ -47,22 +52,23 @@ class Endpoint:
         try:
             connection.request("GET", parts.path, headers={"Authorization": f"Bearer {self.key or 'none'}"})
             response = connection.getresponse()
-            self.probed = self.probed or response.status < 500
+            if response.status == 503 and (self.is_local or not self.model):
+                raise Fault("wait", "the server is still loading its model")
             body = json.loads(response.read(20_000_000)) if response.status == 200 else {}
             return body if isinstance(body, dict) else {}
-        except (OSError, HTTPException, ValueError):
+        except (OSError, HTTPException, ValueError) as error:
+            # A server that may hold a small model must be asked before we choose how to treat it.
+            if isinstance(error, ConnectionRefusedError) or (isinstance(error, OSError) and not self.model):
+                raise Fault("unreachable", getattr(error, "strerror", None) or str(error)) from None
             return {}
         finally:
             connection.close()
 
     def probe(self) -> None:
-        """Learn the served model, its size and its window. `probed` stays false while the server is down."""
+        """Learn the served model, its size and its window. Raises Fault while the server is down."""
         if self.model and self.host.endswith(HOSTED):
-            self.probed = True
             return
         served = [one for one in self.get(f"{self.base_url}/models").get("data") or [] if isinstance(one, dict)]
-        if not self.probed:
-            return
         self.model = self.model or _only_model(served, self.base_url)
         entry = next((one for one in served if one.get("id") == self.model), served[0] if len(served) == 1 else {})
         meta = entry.get("meta") or {}

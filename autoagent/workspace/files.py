@@ -75,7 +75,7 @@ class Files:
         sql = "insert into files(path, seen) values (?, ?) on conflict(path) do update set seen = excluded.seen"
         self.db.rows(sql, path, digest(data))
 
-    def mark_written(self, path: str, version: str) -> None:
+    def mark_written(self, path: str, version: str | None) -> None:
         sql = (
             "insert into files(path, written) values (?, ?) on conflict(path) do update set written = excluded.written"
         )
@@ -119,31 +119,41 @@ class Files:
                 self.check(path, deleting=data is None, seen=seen)
                 if data and len(data) > MAX_FILE_BYTES:
                     raise Mistake(f"{path} would be larger than the limit of {MAX_FILE_BYTES // 10**6} MB.")
-            done: dict[str, bytes | None] = {}
+            done: list[FileChanged] = []
             try:
-                for path, data in changes.items():
-                    before = self.peek(path)
-                    self.put(path, data, authored=path not in users)
-                    done[path] = before
+                done.extend(self.put(path, data, authored=path not in users) for path, data in changes.items())
             except OSError:
-                for path, data in done.items():
-                    self.put(path, data, authored=False)
+                for change in done:
+                    self.undo(change)
                 raise
 
-    def put(self, path: str, data: bytes | None, *, authored: bool = True) -> None:
+    def put(self, path: str, data: bytes | None, *, authored: bool = True) -> FileChanged:
         """Make a change without the model's checks. Both versions are kept, and the intent is recorded first."""
         with self.workspace.writing:
             file, old = self.workspace.root / self.workspace.relative(path), self.peek(path)
             before = None if old is None else self.versions.keep(old)
             after = None if data is None else self.versions.keep(data, old)
-            self.emit(FileChanged(path, before, after))
+            self.emit(change := FileChanged(path, before, after, self.last_written(path) is not None))
             last = self.db.value("select seen from files where path = ?", path)
             unread = old is not None and last not in (None, before)
             if authored and after and (after != before or self.last_written(path)):
                 self.mark_written(path, after)
             if data is None:
                 file.unlink(missing_ok=True)
+                self.db.rows("delete from files where path = ?", path)
             elif data != old:
                 write_atomically(file, data, self.workspace.private / "tmp")
             if data is not None and not unread:
                 self.saw(path, data)
+            return change
+
+    def undo(self, change: FileChanged) -> None:
+        """Put a file back as it was before a change, and as whose it was."""
+        data = self.versions.read(change.before) if change.before else None
+        self.put(change.path, data, authored=False)
+        if data is not None:
+            self.mark_written(change.path, change.before if change.was_ours else None)
+            self.saw(change.path, data)
+
+    def version(self, path: str) -> str | None:
+        return None if (data := self.peek(path)) is None else digest(data)

@@ -2,7 +2,7 @@
 
 from autoagent.core import events
 from autoagent.core.errors import UsageError
-from autoagent.core.text import digest, some
+from autoagent.core.text import some
 from autoagent.workspace.files import Files
 from autoagent.workspace.journal import Journal
 
@@ -10,7 +10,7 @@ from autoagent.workspace.journal import Journal
 def rewind(files: Files, journal: Journal, step: int, force: bool = False) -> list[str]:
     """Returns the files that changed. What they held is kept among the versions."""
     cut, last = 0, 0
-    wanted: dict[str, str | None] = {}
+    wanted: dict[str, events.FileChanged] = {}
     left: dict[str, set[str | None]] = {}  # what a file may hold without the user having touched it
     edited = set()
     for number, event in journal.replay():
@@ -20,25 +20,21 @@ def rewind(files: Files, journal: Journal, step: int, force: bool = False) -> li
         elif cut and isinstance(event, events.FileChanged):
             if event.path in left and event.before not in left[event.path]:
                 edited.add(event.path)
-            wanted.setdefault(event.path, event.before)
-            left[event.path] = {event.after, wanted[event.path]}
+            wanted.setdefault(event.path, event)
+            left[event.path] = {event.after, wanted[event.path].before}
     if not 0 <= step <= last:
         raise UsageError(f"The latest run has steps 1 to {last}. Give one of them, or 0 for its start.")
-    now = {path: None if (data := files.peek(path)) is None else digest(data) for path in wanted}
+    now = {path: files.version(path) for path in wanted}
     edited |= {path for path in wanted if now[path] not in left[path]}
     if edited and not force:
         raise UsageError(
             f"You changed these since: {some(sorted(edited))}. Add --force to replace them; they are kept."
         )
-    if lost := [path for path, version in wanted.items() if version and not files.versions.has(version)]:
+    if lost := [path for path, one in wanted.items() if one.before and not files.versions.has(one.before)]:
         raise UsageError(f"The earlier versions of {some(lost)} were pruned, so nothing was rewound.")
-    restored = [path for path in wanted if now[path] != wanted[path]]
+    restored = [path for path in wanted if now[path] != wanted[path].before]
     for path in restored:
-        version = wanted[path]
-        data = files.versions.read(version) if version else None
-        files.put(path, data, authored=False)
-        if data is not None:
-            files.saw(path, data)
+        files.undo(wanted[path])
     if cut:
         journal.open()
         journal.append(events.Rewound(cut))

@@ -1,7 +1,7 @@
 """A run as its journal tells it."""
 
 from collections import deque
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from autoagent.core import events as e
@@ -57,6 +57,7 @@ class RunState:
     failed: dict[str, str] = field(default_factory=dict)
     assumptions: list[str] = field(default_factory=list)
     ended: e.RunEnded | None = None
+    gaps: list[str] = field(default_factory=list)  # of the last ending
     _clock: float = 0.0
 
     @classmethod
@@ -96,7 +97,7 @@ class RunState:
                 self.last_steps.append(f"{event.step}. {event.agent + ': ' if event.agent else ''}{what}")
             case e.FileChanged():
                 first = self.changed.get(event.path, event)
-                self.changed[event.path] = e.FileChanged(event.path, first.before, event.after, agent=event.agent)
+                self.changed[event.path] = replace(event, before=first.before, was_ours=first.was_ours)
             case e.TemplateSeen():
                 self.templates[event.name] = event
             case e.ContextChanged() if not event.agent:
@@ -121,7 +122,7 @@ class RunState:
             case e.Rewound():
                 self.ended = e.RunEnded("stopped", "The run was rewound.")
             case e.RunEnded():
-                self.ended = event
+                self.ended, self.gaps = event, event.gaps
 
 
 def plan_path(run: str) -> str:
