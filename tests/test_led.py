@@ -85,10 +85,16 @@ def test_a_sentence_never_loses_what_its_it_refers_to(stage):
         "The north pier is built of oak. Gulls nest there. The mill is old. It risks collapse in storms.",
     )
     stage.put("templates/t.md", "## Risks\n\n## Lawsuits\n")
-    stage.run("Use the t template for the harbour, into out.md", offline=True, **LED)
+    stage.run("Use the t template and my documents, into out.md", offline=True, **LED)
     assert "The mill is old.[^p1] It risks collapse" in stage.get("out.md") and "## Lawsuits\n\nNot found" in stage.get(
         "out.md"
     )
+
+
+def test_documents_on_another_topic_stay_out_of_a_report(stage):
+    stage.put("sources/a.md", "# The mill\n\nThe mill was founded in 1850. The greatest risk to it is flooding.")
+    ended = stage.run("Write a report on oxygen to out.md", template="research-report", offline=True, **LED)
+    assert ended.status == "incomplete" and "[^" not in stage.get("out.md")
 
 
 def test_other_languages_are_read_by_the_model_and_held_to_the_source(stage):

@@ -105,7 +105,7 @@ def _prune_index(files: Files, before: float) -> int:
             json.dumps(list(passages)),
         )
         db.rows("delete from vectors where passage not in (select id from passages where live)")
-        db.rows("delete from cache where at < ? and (key like 'search:%' or key like 'example:%')", before)
+        db.rows("delete from cache where at < ? and (key like 'search:%' or key like 'themes:%')", before)
         db.rows(
             "delete from cache where key like 'page:%'"
             " and json_extract(value, '$.url') not in (select location from sources)"

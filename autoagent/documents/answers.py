@@ -30,6 +30,7 @@ class Brief:
     hindsight: str = ""
     since: str = ""
     terse: bool = False  # a plain question wants its bare answer
+    any_document: bool = True  # False lets only documents that name the topic count
     themes: tuple[str, ...] = ()  # those of its sister documents, which it should leave to them
     closing: bool = False  # no more searches
 

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from autoagent.core.language import coverage, keywords, sentences, word_count
+from autoagent.core.language import coverage, keywords, sentences, stems, word_count
 from autoagent.documents.answers import Piece
 from autoagent.documents.markdown import LIST_ITEM, bare
 from autoagent.documents.numbers import figures
@@ -61,6 +61,8 @@ class Extractor:
         theme, about = specifics(slot), slot.subject or self._topic
         if not keywords(theme) or coverage(theme, about) == 1:
             theme = about
+        else:  # every sentence here names the topic, so that must not count
+            theme = " ".join(word for word in theme.split() if not stems(word) & stems(about))
         texts = [f"{one.passage.heading.removeprefix(one.passage.title)} {one.text}".strip(" >") for one in found]
         themes = dict.fromkeys([f"{slot.ask} {about}"] if _GENERAL.search(theme) else [theme, slot.ask or theme])
         scores = list(

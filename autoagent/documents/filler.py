@@ -113,7 +113,7 @@ class Filler:
             return ""
         if self.halt or self._brief.closing or self._model.budget.nearly_spent(steps=False):
             return "the budget ran out"
-        return self.researcher.search(query)
+        return self.researcher.search(query, about="" if self._brief.terse else slot.subject or self._brief.topic)
 
     def _research(self, slots: list[Slot]) -> None:
         """First from what is stored. Slots that are still open then get a search, and a wider look."""

@@ -26,7 +26,9 @@ def second_hop(
     rest = " ".join(word for word in keywords(question) if stem(word) not in stems(first.text))
     names = [name for name in _NAME.findall(first.text) if stems(name) - stems(f"{question} {first.title}")]
     query = " ".join([rest, *dict.fromkeys(names)][:12]).strip()
-    if first.kind == "web" and rest:  # the user's documents give no search words
+    if (
+        first.kind == "web" and coverage(question, f"{first.context} {first.text}") < 0.9
+    ):  # the user's documents give no search words
         researcher.search(query)
     more = researcher.permitted(researcher.sources.index.find(query, researcher.scope, 5))
     pool = [one for one in dict.fromkeys([*evidence, *more]) if one.id != first.id]

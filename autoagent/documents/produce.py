@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from autoagent.core.errors import Halt
 from autoagent.core.events import DocumentFilled, Emit, Notice, SlotDone
 from autoagent.core.goal import Goal
-from autoagent.core.language import coverage
+from autoagent.core.language import coverage, is_english, sentences
 from autoagent.core.settings import Settings
 from autoagent.core.text import decode, digest, one_line
 from autoagent.core.threads import side_by_side
@@ -40,6 +40,13 @@ def _body(text: str) -> str:
     return without(text, [note for note in footnotes(text) if OURS.fullmatch(note.label)])
 
 
+def _difference(old: str, new: str) -> str:
+    """Without the sentences that both have."""
+    before, after = sentences(old), sentences(new)
+    sides = ([one for one in before if one not in after], [one for one in after if one not in before])
+    return " → ".join(" ".join(side) or "nothing" for side in sides)
+
+
 @dataclass(frozen=True)
 class Press:
     """`instructions` gives the standing ones, and `notes` what the user has told this run so far."""
@@ -64,6 +71,11 @@ class Press:
         at_home = goal.documents_only and self.sources.library.sources("file")
         return not (self.settings.offline or goal.forbids_web or at_home)
 
+    def takes_any_document(self, goal: Goal) -> bool:
+        """A small model cannot tell that a document is about something else, unless the user has pointed at it."""
+        pointed = goal.documents_only or self.settings.source or any(map(self.sources.library.source, goal.files))
+        return bool(pointed) or not is_english(goal.text) or not self.model.small
+
     def fill(
         self,
         template: Template,
@@ -81,17 +93,8 @@ class Press:
         rules = {name: value for name, value in rules.items() if value}
         titled = template.title.partition(": ")[2]  # as in "Briefing: Tern Point"
         topic = topic or (titled if coverage(titled, goal.text) == 1 else goal.topic or template.title)
-        record = Record(
-            path,
-            template.name,
-            template.text,
-            goal.text,
-            topic,
-            self.may_search(goal),
-            terse,
-            list(themes),
-            options=rules,
-        )
+        record = Record(path, template.name, template.text, goal.text, topic, self.may_search(goal), terse)
+        record.any_document, record.themes, record.options = self.takes_any_document(goal), list(themes), rules
         if earlier:
             earlier.note_edits(self.files)
             record.attempts, record.values = earlier.attempts, earlier.values
@@ -120,19 +123,22 @@ class Press:
             record.topic,
             web,
             newer_than,
-            guidance,
-            hindsight,
-            self.settings.since,
-            record.terse,
-            tuple(record.themes),
-            self.closing,
+            guidance=guidance,
+            hindsight=hindsight,
+            since=self.settings.since,
+            terse=record.terse,
+            any_document=record.any_document,
+            themes=tuple(record.themes),
+            closing=self.closing,
         )
         filler = Filler(self.model, self.sources, brief, report, refreshing=known is not None)
         if known is not None:
             pages = {one.location for one in self.sources.library.passages(known) if one.kind == "web"}
             side_by_side(filler.researcher.fetch, sorted(pages))
             for query in record.queries:
-                filler.researcher.search(query)
+                filler.researcher.search(
+                    query, about=record.topic if record.topic in query and not record.terse else ""
+                )
         rendered = cite(filler.fill(template), self.sources.library)
         with self.files.workspace.writing:
             text, conflicts = self._keep_edits(record, rendered, refreshing=known is not None)
@@ -142,7 +148,7 @@ class Press:
             self.emit(Notice(f"{record.path}: {conflict}."))
         filled = _summary(template, record.path, filler, digest(text))
         changes = [
-            f"{name}: {record.values.get(name, 'nothing')} → {filled.values.get(name, 'nothing')}"
+            f"{name}: {_difference(record.values.get(name, ''), filled.values.get(name, ''))}"
             for name in dict.fromkeys([*filled.values, *record.values])
             if record.values.get(name) != filled.values.get(name)
         ]

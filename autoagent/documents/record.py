@@ -33,6 +33,7 @@ class Record:
     topic: str
     web: bool
     terse: bool = False
+    any_document: bool = True
     themes: list[str] = field(default_factory=list)
     notes: str = ""
     options: dict[str, object] = field(default_factory=dict)  # the model and network rules that it was made under

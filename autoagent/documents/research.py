@@ -66,14 +66,20 @@ class Researcher:
         return {one.location for one in matches if coverage(words, f"{one.context} {one.text}") >= least}
 
     def _matches(self, slot: Slot, scope: Scope, depth: int) -> list[Passage]:
-        """A page that was stored for another goal counts only if it is about this one."""
+        """A source that may have been meant for another goal counts only if it is about this one."""
         index, about = self.sources.index, slot.subject or self.brief.topic
         query = f"{specifics(slot)} {about}"
         ranked = fuse(index.by_words(query, scope, depth), index.by_meaning(query, scope, FOR_A_FACT))
         found = self.permitted(self.sources.library.passages(ranked))
-        doubtful = {one.location for one in found if one.kind == "web"} - self._fetched - set(scope.locations)
+        doubtful = {one.location for one in found if one.kind == "web" or not self.brief.any_document}
+        doubtful -= self._fetched | set(scope.locations)
         doubtful -= self._on_topic(about, doubtful)
-        return [one for one in found if one.location not in doubtful]
+        label = slot.label if is_question(slot.label) and len(stems(slot.label)) > 1 else ""  # it names its own topic
+        return [
+            one
+            for one in found
+            if one.location not in doubtful or (one.kind == "file" and coverage(label, one.text) > 0.6)
+        ]
 
     def _for_a_section(self, slot: Slot) -> list[Passage]:
         """The topic picks the sources, and then the slot's own words pick their passages."""
@@ -81,8 +87,11 @@ class Researcher:
         matches = self._matches(slot, self.scope, 600)
         on_topic = self._on_topic(self.brief.topic, {one.location for one in matches})
         few = len(documents := library.sources("file")) <= FEW_DOCUMENTS
-        everything = few or not on_topic or _BROAD.search(self.brief.goal.prose.replace(self.brief.topic, ""))
-        locations = [one.location for one in matches if one.location in on_topic or not on_topic]
+        broad = _BROAD.search(self.brief.goal.prose.replace(self.brief.topic, ""))
+        everything = bool(broad) or (self.brief.any_document and (few or not on_topic))
+        locations = [
+            one.location for one in matches if one.location in on_topic or (one.kind == "web" and not on_topic)
+        ]
         locations = list(dict.fromkeys(locations + [source.location for source in documents if everything]))[
             :MOST_SOURCES
         ]
@@ -98,7 +107,7 @@ class Researcher:
             for location in locations
             for one in library.passages_of(location, max(1, FOR_A_SECTION // len(locations)))
         ]
-        passing = {location for location in locations if self._in_passing(location, bool(everything))}
+        passing = {location for location in locations if self._in_passing(location, everything)}
         found = list(dict.fromkeys(found + openings))
         return _spread([one for one in found if one.location not in passing or self._names_topic(one)] or found)
 
@@ -128,7 +137,7 @@ class Researcher:
         found = self._matches(slot, self.scope, 80 if slot.subject else 20)
         if slot.subject:
             found = [part for one in found if (part := self._names.focus(one, slot.subject))]
-        elif wide and len(found) < FOR_A_FACT and not is_question(specifics(slot)):
+        elif wide and self.brief.any_document and len(found) < FOR_A_FACT and not is_question(specifics(slot)):
             found += self.openings(found)
         return (found if wide or many else self.with_own_words(slot, found))[:FOR_A_FACT]
 
@@ -138,8 +147,12 @@ class Researcher:
 
     def is_thin(self, slot: Slot) -> bool:
         """Whether to search before a first try: a section or a plain question needs more than one stray passage."""
-        wants_more = self.brief.terse or slot.kind != "fact" or bool(slot.repeat)
-        return self.brief.web and wants_more and len(self.with_own_words(slot, self.evidence(slot, False))) < 2
+        if not self.brief.web or (slot.kind == "fact" and not slot.repeat and not self.brief.terse):
+            return False
+        found = self.with_own_words(slot, self.evidence(slot, False))
+        if self.brief.terse:
+            return all(coverage(specifics(slot), f"{one.context} {one.text}") < 0.8 for one in found)
+        return len(found) < 2
 
     def openings(self, besides: list[Passage]) -> list[Passage]:
         """The first passage of each of the user's documents that is not among these."""
@@ -166,7 +179,7 @@ class Researcher:
             self.failures[url] = str(error).rpartition(f"{url}: ")[2].rstrip(".")
         return url not in self.failures
 
-    def search(self, query: str, pages: int = PAGES_A_SEARCH) -> str:
+    def search(self, query: str, pages: int = PAGES_A_SEARCH, about: str = "") -> str:
         """Search, and read the best pages. Gives the cause where that could not be done."""
         if not query or not self.brief.web or query in self.queries:
             return self.queries.get(query, "")
@@ -175,7 +188,10 @@ class Researcher:
             self.queries[query] = "the web search failed"
             hits = self.sources.web.search(query, self.brief.newer_than)
             self.queries[query] = ""
-            for batch in (hits[:pages], hits[pages:]):
+            # Results that have plainly less of the topic than the best are read only if the others fail.
+            shares = [coverage(about, f"{hit.title} {hit.snippet}") for hit in hits]
+            likely = [hit for hit, share in zip(hits, shares, strict=True) if share >= max(shares) * 0.75][:pages]
+            for batch in (likely, [hit for hit in hits if hit not in likely]):
                 if any(side_by_side(lambda hit: self.fetch(hit.url, hit.published), batch)):
                     return ""
             causes = [self.failures[hit.url] for hit in hits if "published on" not in self.failures[hit.url]]

@@ -1,6 +1,7 @@
 """Open research without a template: find the themes, then fill a template made of them."""
 
 import re
+from dataclasses import replace
 
 from autoagent.core.command import object_of
 from autoagent.core.errors import Refused
@@ -37,10 +38,11 @@ def aspect(part: str, topic: str) -> str:
 def _themes(press: Press, goal: Goal, topic: str) -> list[str]:
     """Those that the goal asks for, then the model's, as far as the sources bear them out."""
     asked = list(filter(None, (aspect(part, topic) for part in goal.deliverables)))
-    researcher = Researcher(press.sources, Brief(goal, topic, press.may_search(goal), press.newer_than))
+    brief = Brief(goal, topic, press.may_search(goal), press.newer_than, since=press.settings.since)
+    researcher = Researcher(press.sources, replace(brief, any_document=press.takes_any_document(goal)))
     if researcher.brief.web:
         researcher.open_named_pages()
-    cause = researcher.search(topic, pages=8)
+    cause = researcher.search(topic, pages=8, about=topic)
     passages = researcher.evidence(Slot("", "", "block", kind="section"), wide=True)
     if not passages and cause:
         raise Refused(f"Nothing on {topic} could be read: {cause}.")
@@ -77,7 +79,7 @@ def _headings(press: Press, topic: str, asked: list[str], passages: list[Passage
         text = texts[min(range(len(texts)), key=lambda n: max((scores[n] for scores in covered), default=0))]
         covered.append(relevance.likeness(text, texts))
         said = press.model.chat(conversation("heading", topic=topic, text=one_line(text, 400)), cap=10).text
-        headings.append(" ".join(said.partition("\n")[0].split()[:5]))
+        headings.append(re.sub(r"(?: (?:and|of|the|in|for|to))+$", "", " ".join(said.partition("\n")[0].split()[:5])))
     return headings
 
 
@@ -86,7 +88,11 @@ def survey(press: Press, goal: Goal, topic: str, path: str, folders: bool) -> li
     press.sources.shelf.sync([name for name in goal.files if press.files.exists(name) and name != path])
     outcomes: list[Outcome] = []
     title, sections = _plain(topic[:1].upper() + topic[1:]), []
-    for theme in (themes := _themes(press, goal, topic) or ["Findings"]):
+    # A resumed run keeps its themes, or the folders of the first sitting would be left over.
+    library, key = press.sources.library, f"themes:{press.run}:{path}:{topic}"
+    themes = library.cached(key) or _themes(press, goal, topic) or ["Findings"]
+    library.cache(key, themes)
+    for theme in themes:
         if not folders:
             sections.append(f"## {theme}\n\n{{a paragraph}}\n")
             continue
