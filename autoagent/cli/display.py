@@ -92,7 +92,8 @@ class Terminal(Plain):
             case e.RunEnded():
                 self._live.stop()
         for style, text in lines(event, self.workspace):
-            body = Text(plain(text).lstrip(" "), style)
+            gist = isinstance(event, e.SlotDone) or (isinstance(event, e.CommandDone) and event.ok)
+            body = Text(plain(text).lstrip(" "), style, no_wrap=gist, overflow="ellipsis" if gist else "fold")
             self._console.print(Padding(body, (0, 0, 0, len(text) - len(text.lstrip(" "))), expand=False))
         usage = self._usage
         spent = f"{count(usage.steps, 'step')}, {usage.tokens:,} tokens" + (
