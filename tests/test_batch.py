@@ -50,6 +50,12 @@ def test_tables_as_people_save_them(stage, name, content):
     assert [stage.get(f"{row['folder']}/profile.md") for row in results(stage)] == ["Acme", "Bolt, Inc"]
 
 
+def test_a_row_of_units_or_totals_is_skipped(stage):
+    stage.then = profile
+    assert batch(stage, "Vendor,Price\n,EUR\nAcme,3\nTotal,3\n").status == "complete"
+    assert [row["status"] for row in results(stage)] == ["skipped", "complete", "skipped"]
+
+
 def test_a_missing_column_is_named(stage):
     with pytest.raises(autoagent.UsageError, match="has: Name, Note"):
         batch(stage, "Name,Note\nAcme,a\n")

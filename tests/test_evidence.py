@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from stage import do, write
 
 import autoagent
+from autoagent.core.text import decode
 from autoagent.documents.numbers import unsupported
 from autoagent.sources.passages import LONGEST, cut
 from autoagent.sources.tables import read_csv
@@ -77,6 +78,31 @@ def test_passages_lose_no_text_and_stay_short(text):
 def test_tables_as_people_save_them(data):
     (table,) = read_csv(data)
     assert [one.text for one in cut(table.markdown())][-2:] == ["Name: Café; Price: 3", "Name: Bolt; Price: 4"]
+
+
+def test_a_header_under_a_row_of_group_names():
+    assert read_csv(b"Who,How much,\nName,Price,Year\nAcme,3,2020\nBolt,4,2021\n")[0].header == [
+        "Name",
+        "Price",
+        "Year",
+    ]
+
+
+@given(
+    st.text(st.characters(exclude_categories=["Cs", "Cc"], exclude_characters="\ufeff")),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+)
+def test_unicode_text_is_never_misread(text, encoding):
+    assert decode(text.encode(encoding)) == text
+
+
+@pytest.mark.parametrize(
+    "text, encoding",
+    [("Acme,£5 at 20°C", "cp1252"), ("名称,价格\n灯塔,300", "gbk"), ("a" * 300_000 + "é", "utf-8")],
+    ids=["cp1252", "gbk", "late"],
+)
+def test_other_encodings(text, encoding):
+    assert decode(text.encode(encoding)) == text
 
 
 def test_code_writes_the_footnote_and_replaces_a_forged_one(bridge):

@@ -76,7 +76,7 @@ class _Batch:
         tally = Counter(self.status(row) for row in self.rows)
         status = (
             "complete"
-            if set(tally) == {"complete"}
+            if set(tally) - {"skipped"} == {"complete"}
             else "limit"
             if {"limit", "not started"} & set(tally)
             else "incomplete"

@@ -27,7 +27,7 @@ _COLUMN = re.compile(r"\{([^{}\n]+)\}")
 
 @dataclass(frozen=True)
 class Row:
-    """`goal` is empty where a cell that it needs is."""
+    """`goal` is empty for a row that is skipped."""
 
     values: dict[str, str]
     goal: str
@@ -77,7 +77,10 @@ def read_rows(path: Path, goal: str, home: Path) -> list[Row]:
         needed = [value for name, value in values.items() if _key(name) in wanted]
         text = _filled(goal, values)
         seen[name := f"{slug(' '.join(needed))[:40] or 'row'}-{digest(text)[:6]}"] += 1
-        rows.append(Row(values, text * all(needed), home / (name + f"-{seen[name]}" * (seen[name] > 1))))
+        is_total = cells is table.rows[-1] and re.fullmatch(r"(?:grand )?totals?:?|sum:?", " ".join(needed), re.I)
+        rows.append(
+            Row(values, text * (all(needed) and not is_total), home / (name + f"-{seen[name]}" * (seen[name] > 1)))
+        )
     return rows
 
 
@@ -124,7 +127,7 @@ def run_row(goal: str, folder: Path, options: dict[str, Any], shared: Shared) ->
 
 def status_of(row: Row, state: RunState, cause: str) -> tuple[str, str]:
     if not row.goal:
-        return "failed", "A cell that the goal needs is empty."
+        return "skipped", "A cell that the goal needs is empty, or this is the row of totals."
     if state.ended and not cause:
         return state.ended.status, one_line(state.ended.reason, 1000)
     return "failed" if cause else "interrupted" if state.run else "not started", cause

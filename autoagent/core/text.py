@@ -9,15 +9,15 @@ from autoagent.core.errors import Refused
 # C0 and C1 controls but tab and newline, direction overrides, and halves of surrogate pairs.
 CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 URL = re.compile(r"https?://(?:[^\s<>\"`()\[\]|，。；）]|\([^\s()<>]*\)|\[[0-9a-f:]+\])+", re.I)
-ENCODINGS = ["utf_8", "utf_16", "cp1252", "gb18030", "cp932"]
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "gb18030", "cp932"]
 
 
 def decode(data: bytes) -> str:
     """Text as people save it, with Unix line ends."""
-    from charset_normalizer import from_bytes
+    import chardet
 
-    match = from_bytes(data, cp_isolation=ENCODINGS, preemptive_behaviour=False).best()
-    if match is None or "\0" in (text := str(match)):
+    encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)["encoding"]
+    if not encoding or "\0" in (text := data.decode(encoding, "replace")):
         raise Refused("it is not a text file, or its encoding is unknown (save it as UTF-8)")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 

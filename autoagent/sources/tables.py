@@ -41,6 +41,11 @@ def _table(name: str, raw: Iterable[Sequence[str]], is_header: HeaderTest | None
         return []
     filled = [sum(map(bool, row)) for row in rows[:50]]
     first = next(n for n, count in enumerate(filled) if count > max(filled) / 2 or count >= 3)
+    if first + 2 < len(filled) and filled[first + 1] > filled[first]:  # group names, or a line about the file
+        second_has_figures, third_has_figures = (
+            any(re.match(r"\W?\d", cell) for cell in row) for row in rows[first + 1 : first + 3]
+        )
+        first += third_has_figures and not second_has_figures
     first = next((n for n, row in enumerate(rows[:50]) if is_header and is_header(row)), first)
     used = sorted({n for row in rows[first:] for n, cell in enumerate(row) if cell})
     header, *body = ([row[n] if n < len(row) else "" for n in used] for row in rows[first:])
