@@ -38,12 +38,14 @@ def test_code_writes_the_structure_and_the_footnotes(pier):
     pier.put("sources/a.pdf", pdf("Cover.", "The pier is long. It opened in 1901. Gulls like it."))
     pier.put("sources/scan.pdf", pdf(""))
     pier.put("sources/other.md", "Nothing of use.")
+    (pier.root / "sources/elsewhere").symlink_to(pier.home)
     ended = filled(pier)
     assert pier.get("out.md") == (
         "# Pier\n\n## When did it open?\n\n1901[^p2]\n\n## Who designed it?\n\nNot found\n\n"
         '[^p2]: sources/a.pdf, p. 2: "It opened in 1901."\n'
     )
-    assert (ended.status, ended.sources) == ("complete", {"cited": 1, "unused": 1, "unreadable": 1})
+    assert (ended.status, ended.sources) == ("complete", {"cited": 1, "unused": 1, "unreadable": 2})
+    assert "copy it in with -s" in pier.get(ended.account)
     assert "scan with no text" in pier.get(ended.account) and "Who designed it?" in pier.get(ended.account)
 
 

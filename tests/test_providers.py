@@ -139,11 +139,11 @@ def test_a_window_is_learned_from_a_refusal_that_names_no_size(stage):
 
 def test_a_server_that_drops_messages_silently_is_noticed(stage):
     def cut(body):
-        stage.usage = {"prompt_tokens": min(size(body), 2000), "completion_tokens": 5}
+        stage.usage = {"prompt_tokens": min(size(body), 4000), "completion_tokens": 5}
 
     stage.gate = cut
     stage.run("Read", *long_reads(stage, 12))
-    assert size(stage.requests[-1]) <= 2048
+    assert sum(size(body) > 4096 for body in stage.requests) <= 2 and size(stage.requests[-1]) <= 4096
 
 
 def endless():

@@ -74,6 +74,13 @@ def test_anything_else_runs_nothing_and_names_the_fault(reply, fault):
     assert step.commands == [] and fault in step.fault
 
 
+@pytest.mark.parametrize("moves", [{"a": "b"}, [["a", "b"]], {"from": "a", "to": "b"}, [{"source": "a", "dest": "b"}]])
+def test_moves_in_any_plain_form(moves):
+    assert read(wrap(json.dumps({"moves": moves}), "reorganize")).commands[0]["args"] == {
+        "moves": [{"from": "a", "to": "b"}]
+    }
+
+
 def test_the_output_limit_is_named():
     assert "append_to_file" in read(GOOD, cut_off=True).fault
     assert "output limit" in read("", cut_off=True).fault

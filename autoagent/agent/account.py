@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from autoagent.core.errors import AgentError
 from autoagent.core.events import RunEnded
-from autoagent.core.text import one_line, some
+from autoagent.core.text import one_line, plain, some
 from autoagent.documents.citations import OUR_MARKER
 from autoagent.documents.markdown import inert
 from autoagent.sources.library import Library
@@ -52,5 +52,5 @@ def write_account(state: RunState, ended: RunEnded, reused: list[str], files: Fi
         if items := list(found):
             items = items[:25] + [f"And {len(items) - 25} more."] * (len(items) > 25)
             text += f"\n## {title}\n\n" + "".join(f"- {item}\n" for item in items)
-    write_atomically(files.workspace.root / (path := f"runs/{state.run}.md"), text.encode())
+    write_atomically(files.workspace.root / (path := f"runs/{state.run}.md"), plain(text).encode())
     return path

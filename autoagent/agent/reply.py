@@ -27,6 +27,8 @@ ALIASES = {
     "key": ("name",),
     "name": ("template",),
 }
+MOVE_WORDS = dict.fromkeys(("from", "source", "src", "old"), "from")
+MOVE_WORDS |= dict.fromkeys(("to", "destination", "dest", "dst", "target", "new"), "to")
 _HTML_TAGS = r"(?:br|hr|p|div|html|head|body|table|ul|ol|li|span|b|i)"
 _PLACEHOLDER = re.compile(rf"\s*<(?!{_HTML_TAGS}>)[A-Za-z][\w -]{{0,40}}>\s*")
 
@@ -41,6 +43,21 @@ def _calls(reply: dict[str, Any]) -> list[Any]:
     if first and second and first != second:
         raise Mistake('it has both "command" and "commands", and they differ')
     return first or second
+
+
+def _moves(value: dict[str, Any] | list[Any]) -> list[Any]:
+    """As a list of {from, to}, from a mapping of names, from pairs, or from the usual other words."""
+    if isinstance(value, dict):
+        value = [value] if set(value) <= set(MOVE_WORDS) else [list(pair) for pair in value.items()]
+    moves = [
+        dict(zip(("from", "to"), one, strict=True)) if isinstance(one, list) and len(one) == 2 else one for one in value
+    ]
+    return [
+        {MOVE_WORDS.get(key, key): name for key, name in one.items()}
+        if isinstance(one, dict) and len(one) == 2
+        else one
+        for one in moves
+    ]
 
 
 def _arguments(call: Call, command: Command) -> dict[str, Any]:
@@ -64,8 +81,8 @@ def _arguments(call: Call, command: Command) -> dict[str, Any]:
             args[name] = int(float(value))
         elif name == "after" and kind == "array":
             args[name] = [str(one) for one in (value if isinstance(value, list) else [value]) if one != ""]
-        elif name == "moves" and isinstance(value, dict):
-            args[name] = [value] if "from" in value else [{"from": a, "to": b} for a, b in value.items()]
+        elif name == "moves" and isinstance(value, dict | list):
+            args[name] = _moves(value)
     return {name: args[name] for name in [*known, *args] if name in args}
 
 

@@ -19,7 +19,7 @@ from autoagent.core import events as e
 from autoagent.core.command import Command
 from autoagent.core.errors import AgentError, Halt, Interrupted
 from autoagent.core.goal import Goal
-from autoagent.core.settings import Settings
+from autoagent.core.settings import Settings, redact
 from autoagent.core.text import urls
 from autoagent.documents.citations import cite
 from autoagent.documents.folder import Folder
@@ -101,6 +101,8 @@ class Run:
             agent.ruts.apply(event)
 
     def record(self, event: e.Event) -> None:
+        if isinstance(event, e.Noted) and event.key.startswith("told"):
+            event.text = redact(event.text, self.settings.keys())
         with self._lock:
             if not isinstance(event, e.Progress):
                 self.journal.append(event)

@@ -24,7 +24,7 @@ from autoagent.core.text import digest, one_line, plain
 from autoagent.core.threads import side_by_side
 from autoagent.workspace.paths import Workspace
 
-SECONDS = 60
+SECONDS = 30
 MOST_PAGES = 100
 
 

@@ -124,7 +124,7 @@ class Goal:
     @cached_property
     def parts(self) -> list[str]:
         """The items of a goal that is written as a list."""
-        items = re.findall(r"^\s*(?:\d+[.)]|[-*•])\s+(.+)", self.text, re.M)
+        items = re.findall(r"^[ \t]*(?:\d+[.)]|[-*•]) +(.+)", self.text, re.M)
         inline = re.split(r"(?:^|\s)\(?\d[.)]\s+", self.text)[1:] if re.search(r"1[.)] .+ \(?2[.)] ", self.text) else []
         return [item.strip(" ,;") for item in items or inline] if len(items or inline) > 1 else []
 

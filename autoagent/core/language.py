@@ -22,7 +22,7 @@ _ABBREVIATION = re.compile(
 _MARKERS = r"(?: ?\[\^[^\]\s]+\])*"
 _BOUNDARY = re.compile(
     rf"[.!?][\"'”’)*_]*(?:\[\d+\])*{_MARKERS}(?=\s+[^\sa-z])|[。！？][”」）]*{_MARKERS}"
-    r"|\n(?=\s*(?:\n|[-*+#|>•]|\d+[.)] ))"
+    r"|\n(?=[ \t]*(?:\n|[-*+#|>•]|\d+[.)] ))"
 )
 
 

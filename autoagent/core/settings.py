@@ -136,7 +136,8 @@ class Settings:
     def keys(self) -> list[str]:
         """The values that must appear in no prompt, log or file."""
         named = (found.value for name, found in self.variables.items() if re.search(r"(KEY|TOKEN|SECRET)$", name))
-        return [value for value in named if len(value) >= 8 and not value.replace("-", "").isalpha()]
+        # A stand-in such as "anything", which local servers accept, must not be struck from documents.
+        return [value for value in named if len(value) >= 8 and not re.fullmatch(r"(?!sk-)[a-z-]{8,11}", value)]
 
 
 def redact(text: str, keys: list[str]) -> str:

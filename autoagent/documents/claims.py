@@ -30,7 +30,7 @@ def _units(text: str) -> Iterator[tuple[int, str]]:
         if line.lstrip().startswith("|"):
             row = cells(line)
             shared = "".join(cell for cell in row if not bare(cell))  # a column of sources speaks for its row
-            yield from ((number, cell + shared) for cell in row if bare(cell) or not any(map(bare, row)))
+            yield from ((number, cell + shared) for cell in list(filter(bare, row)) or [""])
         elif alone:
             yield number, re.sub(r"^\s*#+\s*(?:\d+(?:\.\d+)*[.)]? )?", "", line)
         elif line.strip():

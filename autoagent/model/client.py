@@ -48,6 +48,7 @@ class Model:
         self.connection, self.settings, self.budget, self._emit = connection, settings, budget, emit
         self.stop = threading.Event()
         self._ready = False
+        self._longest = 0, 0  # the most prompt tokens reported for a step, and our estimate of that prompt
 
     def connect(self) -> None:
         """Find out which model this is, and say so."""
@@ -188,19 +189,25 @@ class Model:
             else:
                 cached, stored = details.get("cached_tokens") or 0, details.get("cache_write_tokens") or 0
                 cost = prices.cost(prompt, written, cached, stored) if prices else None
-            dropped = self._dropped(size, prompt)
+            dropped = self._dropped(size, prompt, steps)
             self.spend(Spent(prompt + written, cost, 0 if dropped else steps))
         if dropped:
-            raise self._overflow(size, max(2048, 1 << prompt.bit_length()), 0)
+            raise self._overflow(size, max(2048, 1 << (max(prompt, self._longest[0]) - 1).bit_length()), 0)
         if billed > 500:
             connection.token_ratio = min(3.0, prompt / billed)
         return reply
 
-    def _dropped(self, size: int, reported: int) -> bool:
+    def _dropped(self, size: int, reported: int, is_step: int) -> bool:
         """Whether the server silently read far less than we sent."""
         if self.connection.endpoint.server == "ollama" and self.connection.endpoint.window == 4096:
             self.connection.endpoint.probe_ollama()  # loaded by now
-        return size > 2500 and 256 < reported < size * 0.45
+        most, its_size = self._longest
+        stalled = (
+            is_step and most > 1500 and size > its_size * 1.25 and reported < most * 1.05
+        )  # ours grew, its did not
+        if is_step and reported > most:
+            self._longest = reported, size
+        return bool(stalled) or (size > 2500 and 256 < reported < size * 0.45)
 
     def _overflow(self, size: int, stated: int, reply: int) -> Overflow:
         window = self.window

@@ -51,12 +51,21 @@ class Shelf:
             self._library.store(location, kind, Document([("", text)], path), stamp)
         return location
 
+    def _report_links(self, listed: set[str]) -> None:
+        folder = self._files.workspace.root / "sources"
+        for link in (path for path in [folder, *folder.glob("[!.]*")] if path.is_symlink()):
+            path = link.relative_to(folder.parent).as_posix()
+            if path not in listed and path not in self._unreadable:
+                self._unreadable[path] = "", "it is a link to a folder, or out of the workspace (copy it in with -s)"
+                self._emit(SourceFailed(path, self._unreadable[path][1]))
+
     def sync(self, also: list[str] | None = None) -> None:
         """Index sources/ and the other files that were read. An unreadable one is reported, and the rest go on."""
         with self._lock:
             known = [source.location for source in self._library.sources("file")]
             present = self._files.workspace.files("sources")
             listed = set(present)
+            self._report_links(listed)
             for path in dict.fromkeys([*present, *known, *(also or [])]):
                 try:
                     if (path in listed or self._files.exists(path)) and self.is_source(path):
