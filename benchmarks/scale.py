@@ -1,4 +1,4 @@
-"""Large libraries, long runs and wide batches."""
+"""Large archives, long runs and wide batches."""
 
 import itertools
 import json
@@ -24,7 +24,7 @@ def spread(times):
     return f"{ms(statistics.median(times))} median, {ms(max(times))} at worst"
 
 
-def library():
+def archive():
     with staged() as stage:
         for n in range(1000):
             stage.put(f"sources/{n}.md", prose(n, 50_000))
@@ -35,7 +35,7 @@ def library():
         queries = [words(rng, rng.randint(1, 8)) for _ in range(50)]
         with open_files(stage.root) as files:
             sources = Sources(Settings(embeddings="off"), files, ignore, bool)
-            count = sources.library.newest()
+            count = sources.archive.newest()
             yield (
                 f"Finding passages among {count:,}",
                 spread([timed(lambda q=q: sources.index.find(q, Scope())) for q in queries]),
@@ -113,5 +113,5 @@ def batch(rows=200):
 def main(*parts):
     table(
         ["Job", "Result"],
-        itertools.chain.from_iterable(globals()[part]() for part in parts or ("library", "long_run", "batch")),
+        itertools.chain.from_iterable(globals()[part]() for part in parts or ("archive", "long_run", "batch")),
     )

@@ -20,23 +20,23 @@ def send_tweet(session: Session, text: str) -> str:
     if not text.strip() or length > 280:
         raise Mistake(f"A post has 1 to 280 characters, and this counts as {length}.")
     name = hashlib.sha256(" ".join(text.split()).encode()).hexdigest()[:12]
-    settings, library = session.settings, session.sources.library
+    settings, archive = session.settings, session.sources.archive
     token = settings.secret("X_ACCESS_TOKEN")
     allowed = session.attended or settings.secret("X_POSTING", trusted=True).lower() == "on"
-    if earlier := library.cached(f"tweet:{name}"):
+    if earlier := archive.cached(f"tweet:{name}"):
         raise Refused(f"This was {earlier}. It is never sent twice.")
     if not (allowed and token) or settings.offline:
         session.files.write(path := f"drafts/tweet-{name}.md", text + "\n")
         return f"Not posted. Saved as the draft {path} for the user."
-    library.cache(f"tweet:{name}", "sent before, with an unknown outcome")
+    archive.cache(f"tweet:{name}", "sent before, with an unknown outcome")
     url, headers = settings.secret("X_API_URL", trusted=True) or API, {"Authorization": f"Bearer {token}"}
     try:
         response = requests.post(url, json={"text": text}, headers=headers, timeout=30, allow_redirects=False)
     except requests.RequestException:
         raise Refused("X did not answer, so whether it was posted is unknown.") from None
     if 400 <= response.status_code < 500:
-        library.cache(f"tweet:{name}", None)  # plainly not posted
+        archive.cache(f"tweet:{name}", None)  # plainly not posted
     if response.status_code not in (200, 201) or not (post := response.json().get("data")):
         raise Refused(f"X answered HTTP {response.status_code}: {response.text[:200]}")
-    library.cache(f"tweet:{name}", f"posted as {post['id']}")
+    archive.cache(f"tweet:{name}", f"posted as {post['id']}")
     return f"Posted, with the id {post['id']}."

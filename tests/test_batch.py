@@ -62,12 +62,12 @@ def test_a_missing_column_is_named(stage):
 
 
 def test_rows_get_their_slots_and_sources_and_only_unfinished_ones_run_again(stage):
-    stage.put("templates/vendor.md", "# {Vendor}\n\nPrice: {price}\n")
+    (stage.home / "vendor.md").write_text("# {Vendor}\n\nPrice: {price}\n")
     stage.put("sources/a.md", "The price is on the list.")
     fill = lambda prompt: DONE if "Wrote" in prompt else do("fill_template", name="vendor", file="p.md")  # noqa: E731
     stage.then = lambda prompt: Answer({"error": "No"}, 401) if vendor(prompt) == "Bolt" else fill
     (stage.home / "v.csv").write_text("Vendor\nAcme\nBolt\n=Cog\n")
-    command = ["batch", "v.csv", "--goal", "Profile {Vendor}", "-t", "vendor", "--offline"]
+    command = ["batch", "v.csv", "--goal", "Profile {Vendor}", "-t", "vendor.md", "--offline"]
     assert stage.cli(*command) == 3
     acme, bolt, cog = results(stage)
     assert (acme["Price"], acme["sources"], bolt["status"], cog["Vendor"]) == (

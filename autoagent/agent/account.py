@@ -9,21 +9,21 @@ from autoagent.core.events import RunEnded
 from autoagent.core.text import one_line, plain, some
 from autoagent.documents.citations import OUR_MARKER
 from autoagent.documents.markdown import inert
-from autoagent.sources.library import Library
+from autoagent.sources.archive import Archive
 from autoagent.workspace.files import Files
 from autoagent.workspace.state import RunState
 from autoagent.workspace.versions import write_atomically
 
 
-def count_sources(state: RunState, ended: RunEnded, files: Files, library: Library) -> list[str]:
+def count_sources(state: RunState, ended: RunEnded, files: Files, archive: Archive) -> list[str]:
     """Add to the ending what was cited, unused and unreadable. Gives the cited pages that an earlier run fetched."""
     numbers: set[int] = set()
     for path in (path for path in state.files if path.lower().endswith((".md", ".txt"))):
         with suppress(AgentError, OSError):
             numbers.update(map(int, OUR_MARKER.findall(files.text(path))))
-    passages = library.passages(numbers)
+    passages = archive.passages(numbers)
     cited = {one.location for one in passages}
-    pages = {source.location for source in library.sources("web") if source.fetched >= state.started}
+    pages = {source.location for source in archive.sources("web") if source.fetched >= state.started}
     at_hand = pages | set(files.workspace.files("sources"))
     unreadable = {location for location in state.failed if location not in cited | pages} - {"web search"}
     reused = {one.location: one.fetched for one in passages if one.kind == "web" and one.fetched < state.started}

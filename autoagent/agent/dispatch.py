@@ -126,7 +126,7 @@ class Dispatcher:
         stored = name in ALREADY_INDEXED or (effect != "write" and "[^p" in text)
         if ok and not stored and len(text) > (40 if effect != "write" or "agent" in name else 600):  # for `recall`
             location = f"result:{session.state.run}:{session.step}:{session.call}"
-            session.sources.library.store(
+            session.sources.archive.store(
                 location, "note", Document([("", text[:1_000_000])], f"{name}, step {session.step}")
             )
         if len(text) > session.page:

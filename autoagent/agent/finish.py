@@ -12,7 +12,7 @@ from autoagent.documents.citations import cite
 from autoagent.documents.conform import problems
 from autoagent.documents.template import parse
 from autoagent.model.client import Model
-from autoagent.sources.library import Library
+from autoagent.sources.archive import Archive
 from autoagent.workspace.files import Files
 from autoagent.workspace.paths import OWN_FOLDERS
 from autoagent.workspace.state import RunState
@@ -123,7 +123,7 @@ class Finish:
         found = self.missing()
         if "[^" in reason or "://" in reason:
             report = Checker(self.files).check(
-                self.files.workspace.root / "answer", cite(reason, Library(self.files.db))
+                self.files.workspace.root / "answer", cite(reason, Archive(self.files.db))
             )
             found += [f"In your answer, {fault.text}." for fault in report.faults]
         found = found or [

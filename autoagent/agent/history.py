@@ -62,7 +62,6 @@ class History:
         self.context = ""
         self.notes: dict[str, e.Noted] = {}  # the latest under each key
         self.folded: deque[str] = deque(maxlen=KEPT_NOTES)
-        self.folded_through = 0
         self.finished: str | None = None  # the closing words, once the finish is accepted
 
     def apply(self, event: e.Event) -> None:
@@ -86,7 +85,6 @@ class History:
                 self._drop("context")
                 self.context = event.name
             case e.Folded():
-                self.folded_through = event.through
                 self._fold([one for one in self.turns if one.reply.step <= event.through])
                 for key in [key for key in self.notes if key.startswith("summary:")][:-KEPT_SUMMARIES]:
                     del self.notes[key]

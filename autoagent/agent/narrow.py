@@ -48,7 +48,7 @@ def _values(agent: "Agent") -> dict[str, tuple[str, Collection[str]]]:
     values |= dict.fromkeys(("read_template", "fill_template"), ("name", run.templates.names))
     values |= dict.fromkeys(("close_context", "evaluate_context"), ("name", contexts))
     values["read_file"] = ("file", files)
-    values["browse_website"] = ("url", list(filter(run.sources.library.was_shown, dict.fromkeys(urls(" ".join(seen))))))
+    values["browse_website"] = ("url", list(filter(run.sources.archive.was_shown, dict.fromkeys(urls(" ".join(seen))))))
     if agent.goal.files or HANDIWORK.search(agent.goal.text):  # never over the user's file, unasked
         keep = set(files) - set(run.state.changed) if HANDIWORK.search(agent.goal.text) else set()
         values["write_to_file"] = ("file", [name for name in run.state.outputs if name not in keep])

@@ -42,12 +42,12 @@ class News:
             section("Standing instructions", instructions).strip(),
             "There are no standing instructions now.",
         ):
-            run.sources.library.show(urls(instructions))
+            run.sources.archive.show(urls(instructions))
         if history.context:
             with suppress(AgentError, OSError):
                 text = run.files.text(path := f"contexts/{history.context}/context.md")
                 if self._tell("context", f"The current context, {path}:\n{text}"):
-                    run.sources.library.show(urls(run.files.users_lines(path, text)))
+                    run.sources.archive.show(urls(run.files.users_lines(path, text)))
         if self._agent.name:
             for key, text in run.state.told.items():
                 self._tell(key, text)

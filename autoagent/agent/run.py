@@ -109,9 +109,9 @@ class Run:
                 self._apply(event)
             self._listener(event)
         if isinstance(event, e.Noted) and event.key.startswith("told") and not event.agent:
-            self.sources.library.show(urls(event.text))
+            self.sources.archive.show(urls(event.text))
         elif isinstance(event, e.TemplateSeen) and event.text:
-            self.sources.library.show(urls(self.files.users_lines(f"templates/{event.name}", event.text)))
+            self.sources.archive.show(urls(self.files.users_lines(f"templates/{event.name}", event.text)))
 
     def record_step(self, step: e.Replied, agent: str) -> None:
         with self._lock:
@@ -129,11 +129,11 @@ class Run:
 
     def _prepare(self) -> None:
         settings, main = self.settings, self.agents[""]
-        self.sources.library.show(urls(f"{self.goal.text} {settings.ai_role}"))
+        self.sources.archive.show(urls(f"{self.goal.text} {settings.ai_role}"))
         self.templates.scan(self.goal, settings.template, first=not main.history.notes)
         self.model.connection.answered |= self.state.model is not None
         self.model.connect()
-        self.sources.library.cache("model", vars(self.state.model) if self.state.model else None)
+        self.sources.archive.cache("model", vars(self.state.model) if self.state.model else None)
         if self.state.gaps and not (main.history.turn and main.history.turn.open):
             self.record(e.Noted("The run was resumed, with these gaps:\n" + "\n".join(self.state.gaps[:10])))
         if main.history.turn or "opening" in main.history.notes:
@@ -158,7 +158,7 @@ class Run:
     def _work(self) -> e.RunEnded:
         try:
             self._prepare()
-            reason = cite(self.agents[""].work(), self.sources.library).strip()
+            reason = cite(self.agents[""].work(), self.sources.archive).strip()
             gaps = self.finish.unresearched()
             spent = any("the budget ran out" in gap for gap in gaps)
             ended = e.RunEnded("limit" if spent else "incomplete" if gaps else "complete", reason)
@@ -173,7 +173,7 @@ class Run:
                         quiet = replace(self.files, emit=e.ignore)
                         if instructions.learn(self.state.told[key], quiet, self.model, always=False).diff:
                             self.record(e.Notice("Your feedback was added to instructions.md."))
-        notes.remember(self.state, self.files, self.sources.library, self.model if ended.status == "complete" else None)
+        notes.remember(self.state, self.files, self.sources.archive, self.model if ended.status == "complete" else None)
         return ended
 
     def go(self) -> e.RunEnded:
@@ -203,7 +203,7 @@ class Run:
             if ended.status != "complete":
                 unticked = [f"Not ticked off: {item}" for item in self.checklist.open]
                 ended.gaps = [*self.finish.missing(), *self.finish.unresearched(), *unticked]
-            reused = account.count_sources(state, ended, self.files, self.sources.library)
+            reused = account.count_sources(state, ended, self.files, self.sources.archive)
             ended.account = account.write_account(state, ended, reused, self.files)
         with self._lock:
             ended.at = time.time()

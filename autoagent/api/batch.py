@@ -21,7 +21,7 @@ from autoagent.core.settings import DEFAULT_STEPS, Settings
 from autoagent.core.text import one_line, slug
 from autoagent.core.threads import side_by_side
 from autoagent.model.budget import Budget
-from autoagent.sources.library import Library
+from autoagent.sources.archive import Archive
 from autoagent.sources.web import Pace
 from autoagent.workspace.files import Files
 from autoagent.workspace.state import RunState, Usage
@@ -132,7 +132,7 @@ def batch(
                 ):
                     model.connect()
                     endpoint = model.connection.endpoint
-                    Library(files.db).cache(
+                    Archive(files.db).cache(
                         "model", {"model": endpoint.model, "why": endpoint.why, "embedded": endpoint.embedded}
                     )
                     shared = Shared(job.budget, model.connection, commands, Pace())

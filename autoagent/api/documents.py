@@ -14,7 +14,7 @@ from autoagent.documents.check import Checker
 from autoagent.documents.record import Record
 from autoagent.documents.template import parse
 from autoagent.documents.verify import Report
-from autoagent.sources.library import Library
+from autoagent.sources.archive import Archive
 from autoagent.workspace.files import MAX_FILE_BYTES
 from autoagent.workspace.versions import write_atomically
 
@@ -66,16 +66,16 @@ def export(file: Path | str, to: str = "html", *, workspace: Path | str = "works
         raise UsageError(f"Cannot export to {to}. Choose one of: {', '.join(FORMATS)}.")
     path, root = locate(file, workspace)
     with open_files(root, lock=False) as files:
-        library, written = Library(files.db), []
+        archive, written = Archive(files.db), []
         for number, data in enumerate(FORMATS[to.lower()](_read(path)), 1):
             target = path.with_name(f"{path.stem}{f'-{number}' * (number > 1)}.{to.lower()}")
             if target.exists() and digest(target.read_bytes()) not in (
                 digest(data),
-                library.cached(f"export:{target}"),
+                archive.cached(f"export:{target}"),
             ):
                 raise UsageError(f"{target} exists, and is not an untouched export. Move it away first.")
             write_atomically(target, data)
-            library.cache(f"export:{target}", digest(data))
+            archive.cache(f"export:{target}", digest(data))
             if target.is_relative_to(root):
                 files.mark_written(target.relative_to(root).as_posix(), digest(data))
             written.append(target)

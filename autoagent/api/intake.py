@@ -10,7 +10,7 @@ from autoagent.core.prompts import prompt
 from autoagent.core.text import decode, digest, some
 from autoagent.documents.folder import find_name, starters, template_names
 from autoagent.documents.template import Template, parse
-from autoagent.sources.library import Library
+from autoagent.sources.archive import Archive
 from autoagent.workspace.files import MAX_FILE_BYTES, Files
 from autoagent.workspace.paths import CONTEXT_TEMPLATE, is_litter
 from autoagent.workspace.versions import write_atomically
@@ -18,9 +18,9 @@ from autoagent.workspace.versions import write_atomically
 
 def _copy(files: Files, origin: Path, wanted: str) -> str:
     """An untouched, earlier copy is replaced. Any other file of that name stays, and this one gets a number."""
-    library, data, name = Library(files.db), origin.read_bytes(), PurePosixPath(wanted)
+    archive, data, name = Archive(files.db), origin.read_bytes(), PurePosixPath(wanted)
     path, number = wanted, 1
-    while (old := files.peek(path)) not in (None, data) and library.cached(f"copy:{path}") != [
+    while (old := files.peek(path)) not in (None, data) and archive.cached(f"copy:{path}") != [
         str(origin),
         digest(old or b""),
     ]:
@@ -30,7 +30,7 @@ def _copy(files: Files, origin: Path, wanted: str) -> str:
         write_atomically(files.workspace.root / files.workspace.relative(path), data)
     elif old != data:
         files.put(path, data, authored=False)
-    library.cache(f"copy:{path}", [str(origin), digest(data)])
+    archive.cache(f"copy:{path}", [str(origin), digest(data)])
     return path
 
 

@@ -9,7 +9,7 @@ from autoagent.core.settings import Settings
 from autoagent.model.budget import Budget
 from autoagent.model.client import Model
 from autoagent.model.connection import Connection
-from autoagent.sources.library import Library
+from autoagent.sources.archive import Archive
 from autoagent.workspace.database import Database
 from autoagent.workspace.files import Files
 from autoagent.workspace.paths import Workspace
@@ -24,7 +24,7 @@ def open_files(workspace: Path | str, lock: bool = True) -> Iterator[Files]:
 
 
 def last_model(files: Files) -> ModelChosen | None:
-    stored = Library(files.db).cached("model")
+    stored = Archive(files.db).cached("model")
     return ModelChosen(stored["model"], stored["why"], stored["embedded"]) if stored else None
 
 

@@ -114,6 +114,7 @@ def furnish_row(row: Row, parent: Files, inputs: list[str]) -> None:
 
 def run_row(goal: str, folder: Path, options: dict[str, Any], shared: Shared) -> str:
     """Start the row, or resume it. Gives the cause where it could not run at all."""
+    options = options | {"template": [str(folder / "templates" / name) for name in options["template"]]}
     try:
         with open_files(folder) as files:
             if run_ids(files.workspace):

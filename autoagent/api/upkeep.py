@@ -16,7 +16,7 @@ from autoagent.documents.check import Checker
 from autoagent.documents.citations import OUR_MARKER
 from autoagent.documents.record import Record
 from autoagent.memory import instructions
-from autoagent.sources.library import Library
+from autoagent.sources.archive import Archive
 from autoagent.workspace import rewind as rewinding
 from autoagent.workspace.files import Files
 from autoagent.workspace.journal import Journal, run_ids
@@ -76,11 +76,11 @@ def _cited(files: Files) -> tuple[set[str], set[int]]:
                     passages.update(map(int, OUR_MARKER.findall(text)))
     for record in (record for record in Record.all(files.db) if files.exists(record.path)):
         passages.update(record.evidence)
-    return locations | {one.location for one in Library(files.db).passages(passages)}, passages
+    return locations | {one.location for one in Archive(files.db).passages(passages)}, passages
 
 
 def _prune_index(files: Files, before: float) -> int:
-    db, library = files.db, Library(files.db)
+    db, archive = files.db, Archive(files.db)
     locations, passages = _cited(files)
     sql = "select id, location, kind, stamp from sources where fetched < ? and kind != 'memory'"
     old = [
@@ -90,7 +90,7 @@ def _prune_index(files: Files, before: float) -> int:
     ]
     with db.transaction():
         for number, location, *_ in old:
-            library.retire(location)
+            archive.retire(location)
             for table, column in (("passages", "source"), ("snapshots", "source"), ("sources", "id")):
                 db.rows(f"delete from {table} where {column} = ?", number)
         # Of a source that stays, earlier snapshots stay only if a document cites it.

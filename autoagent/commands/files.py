@@ -25,7 +25,7 @@ def save(session: Session, path: str, text: str, seen: bool = True) -> str:
         raise Mistake(f"Cannot write {path} as text. Write markdown; the user can export it.")
     old = session.files.peek(path) or b""
     is_markdown = path.lower().endswith((".md", ".markdown"))
-    text = cite(text, session.sources.library) if is_markdown else _SHOWN_MARKER.sub("", text)
+    text = cite(text, session.sources.archive) if is_markdown else _SHOWN_MARKER.sub("", text)
     if not seen and b"\r\n" in old:  # a change to part of the user's file keeps its line ends
         text = re.sub(r"\r?\n", "\r\n", text)
     session.files.write(path, text, seen=seen)
@@ -89,10 +89,10 @@ def read_file(session: Session, file: str, offset: int = 0) -> str:
         path = files.resolve(f"sources/{file}")
     data, offset = files.read(path), max(0, offset)
     if sources.shelf.is_source(path):
-        text, end, length = sources.library.marked(sources.shelf.add(path), offset, size)
+        text, end, length = sources.archive.marked(sources.shelf.add(path), offset, size)
     else:
         whole = decode(data)
-        sources.library.show(urls(files.users_lines(path, whole)) if not path.startswith(OWN_FOLDERS) else [])
+        sources.archive.show(urls(files.users_lines(path, whole)) if not path.startswith(OWN_FOLDERS) else [])
         text, end, length = whole[offset : offset + size], offset + size, len(whole)
     if offset and offset >= length:
         raise Mistake(f"{path} has only {length:,} characters.")

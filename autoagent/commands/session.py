@@ -52,13 +52,13 @@ class Session:
             network.check(url)
         except Refused as error:
             raise Refused(f"Cannot open {url}: {error}.") from None
-        if not (self.attended or self.settings.any_url or network.is_named(url) or self.sources.library.was_shown(url)):
+        if not (self.attended or self.settings.any_url or network.is_named(url) or self.sources.archive.was_shown(url)):
             raise Mistake("You were never shown that address. Open one from a search result, a page or the user.")
 
     def citable(self, location: str, text: str, title: str = "", published: str = "") -> str:
         """Store text from the world as a source, and give it with its markers. Never pass the model's own words."""
-        library, is_page = self.sources.library, location.startswith(("http://", "https://"))
-        library.show([location] * is_page)
-        source = library.store(location, "web" if is_page else "tool", Document([("", text)], title, published))
-        shown, end, length = library.marked(source, 0, self.page - 100)
+        archive, is_page = self.sources.archive, location.startswith(("http://", "https://"))
+        archive.show([location] * is_page)
+        source = archive.store(location, "web" if is_page else "tool", Document([("", text)], title, published))
+        shown, end, length = archive.marked(source, 0, self.page - 100)
         return shown + "\n(There is more. Use recall to search it.)" * (end < length)

@@ -33,7 +33,7 @@ def browse_website(session: Session, url: str, question: str) -> str:
     session.check_url(url := url.strip())
     sources = session.sources
     page = sources.web.page(url, session.state.started)
-    opening = sources.library.passages_of(page.location, 60)
+    opening = sources.archive.passages_of(page.location, 60)
     found = sources.index.find(question, Scope(locations=[page.location]), PASSAGES_SHOWN)
     short = len(opening) < 60 and sum(len(one.text) for one in opening) <= min(WHOLE_PAGE, session.page // 2)
     passages = opening if short else found or opening[:PASSAGES_SHOWN]

@@ -48,7 +48,7 @@ _DELIVERY = re.compile(
 )
 _TOPIC = re.compile(
     r"\b(?:about|on|regarding|concerning|covering|research|investigate|study|survey|profile|compare|explore|of|for|"
-    r"(?:subject|topic):)\s+(?:the (?:topic|subject) (?:of )?)?"
+    r"describe|explain|(?:subject|topic):)\s+(?:the (?:topic|subject) (?:of )?)?"
     r"((?:(?!\s(?:according to|based on|online|on the (?:web|internet))\b)"
     r"(?!\s(?:and|then|to|in|into|as|from|using|following|with|by)\s+(?:then\s+)?(?:the\s+|a\s+|my\s+|our\s+)?"
     rf"(?:(?:{_WRITES}|sort|cite|finish|organi[sz]e|summari[sz]e|"

@@ -7,12 +7,12 @@ from decimal import Decimal
 from typing import Any, NamedTuple
 
 from autoagent.core.goal import Goal
-from autoagent.core.language import sentence_spans, sentences, word_count
+from autoagent.core.language import coverage, sentence_spans, sentences, word_count
 from autoagent.core.text import urls
 from autoagent.documents.markdown import bare, inert
 from autoagent.documents.numbers import MONTHS, figures, stated, unsupported
 from autoagent.documents.slots import Slot
-from autoagent.sources.library import Library
+from autoagent.sources.archive import Archive
 from autoagent.sources.passages import Passage
 
 FILLED, NOT_FOUND, NOT_CHECKED = "filled", "not found", "not checked"
@@ -105,17 +105,17 @@ def _type_fault(slot: Slot, value: str) -> str:
     return ""
 
 
-def piece_fault(piece: Piece, evidence: Mapping[int, Passage], library: Library, given: str = "") -> str:
+def piece_fault(piece: Piece, evidence: Mapping[int, Passage], archive: Archive, given: str = "") -> str:
     """Why a piece cannot stand, or nothing. One that cites no passage may use the numbers in `given`."""
     if not re.search(r"\w", piece.text) or re.fullmatch(r"\{.*\}", piece.text.strip()):
         return "it is empty"
     if stray := [number for number in piece.cites if number not in evidence]:
         return f"p{stray[0]} is not among its passages"
     source = " ; ".join(evidence[number].text for number in piece.cites) if piece.cites else given
-    calculated = [Decimal(row[0]) for row in library.db.rows("select value from calculated")]
+    calculated = [Decimal(row[0]) for row in archive.db.rows("select value from calculated")]
     if missing := unsupported(bare(piece.text), bare(source), calculated):
         return f"{', '.join(missing)} is not in the passage that it cites"
-    if unseen := [url for url in urls(piece.text) if not library.was_shown(url)]:
+    if unseen := [url for url in urls(piece.text) if not archive.was_shown(url)]:
         return f"the link {unseen[0]} is in no source"
     return ""
 
@@ -123,6 +123,8 @@ def piece_fault(piece: Piece, evidence: Mapping[int, Passage], library: Library,
 def form_fault(slot: Slot, pieces: list[Piece]) -> str:
     """Why a value does not have the type or length that its slot asks for, or nothing."""
     value = " ".join(bare(piece.text) for piece in pieces)
+    if slot.kind == "fact" and value.endswith("?") and coverage(value, slot.instruction) == 1:
+        return "it only repeats the question"
     if slot.most_words and word_count(value) > slot.most_words:
         return f"it is longer than {slot.most_words} words"
     if slot.most_sentences and len(sentences(value)) > slot.most_sentences:

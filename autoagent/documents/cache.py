@@ -8,15 +8,15 @@ from typing import Any
 from autoagent.core.text import digest
 from autoagent.documents.answers import Brief
 from autoagent.documents.slots import Slot
-from autoagent.sources.library import Library
+from autoagent.sources.archive import Archive
 from autoagent.sources.passages import Passage
 
 
 class SlotCache:
     """`conditions` names the model and the guidance. Unless `strict`, a change in those alone redoes nothing."""
 
-    def __init__(self, library: Library, brief: Brief, conditions: Callable[[], str], strict: bool = True) -> None:
-        self._library, self._brief, self._conditions, self._strict = library, brief, conditions, strict
+    def __init__(self, archive: Archive, brief: Brief, conditions: Callable[[], str], strict: bool = True) -> None:
+        self._archive, self._brief, self._conditions, self._strict = archive, brief, conditions, strict
         self._used: set[str] = set()
 
     def _key(self, slot: Slot) -> str:
@@ -25,7 +25,7 @@ class SlotCache:
 
     def last(self, slot: Slot) -> dict[str, Any] | None:
         """The latest entry, whether or not it still holds."""
-        entry: dict[str, Any] | None = self._library.cached(self._key(slot))
+        entry: dict[str, Any] | None = self._archive.cached(self._key(slot))
         return entry
 
     def get(self, slot: Slot, evidence: Callable[[bool], list[Passage]], basis: str = "") -> dict[str, Any] | None:
@@ -33,12 +33,12 @@ class SlotCache:
         entry = self.last(slot)
         if not entry or entry["basis"] != digest(basis) or (self._strict and entry["conditions"] != self._conditions()):
             return None
-        passages = self._library.passages(entry["evidence"], live=True)
+        passages = self._archive.passages(entry["evidence"], live=True)
         pages = [one for one in passages if one.kind == "web"]
         stale = any(one.fetched < self._brief.newer_than or "" < one.published < self._brief.since for one in pages)
         if stale or len(passages) < len(entry["evidence"]):
             return None
-        if self._library.newest() > entry["newest"] and any(
+        if self._archive.newest() > entry["newest"] and any(
             one.id > entry["newest"] for one in evidence(entry["wide"])
         ):
             return None
@@ -47,23 +47,23 @@ class SlotCache:
 
     def put(self, slot: Slot, value: Any, evidence: list[int], wide: bool = False, basis: str = "") -> None:
         entry = {"value": value, "evidence": sorted(set(evidence)), "wide": wide, "basis": digest(basis)}
-        entry |= {"conditions": self._conditions(), "newest": self._library.newest()}
-        self._library.cache(self._key(slot), entry)
+        entry |= {"conditions": self._conditions(), "newest": self._archive.newest()}
+        self._archive.cache(self._key(slot), entry)
         self._used.add(self._key(slot))
 
     def settle(self) -> list[int]:
         """Accept the pages that were fetched for later slots as already weighed. Gives all the evidence used."""
         evidence = []
         for key in self._used:
-            entry = self._library.cached(key)
-            self._library.cache(key, entry | {"newest": self._library.newest()})
+            entry = self._archive.cached(key)
+            self._archive.cache(key, entry | {"newest": self._archive.newest()})
             evidence += entry["evidence"]
         return sorted(set(evidence))
 
     def example(self, slot: Slot) -> str:
         """An earlier value of a like slot, with its numbers masked so that it cannot pass for a fact."""
-        found = self._library.cached(f"example:{digest(slot.label + slot.words)}")
+        found = self._archive.cached(f"example:{digest(slot.label + slot.words)}")
         return re.sub(r"\d", "#", found[1])[:300] if found and found[0] != (slot.subject or self._brief.topic) else ""
 
     def remember_example(self, slot: Slot, value: str) -> None:
-        self._library.cache(f"example:{digest(slot.label + slot.words)}", [slot.subject or self._brief.topic, value])
+        self._archive.cache(f"example:{digest(slot.label + slot.words)}", [slot.subject or self._brief.topic, value])

@@ -8,14 +8,14 @@ from autoagent.documents.folder import template_names
 from autoagent.documents.record import Record
 from autoagent.documents.template import parse
 from autoagent.documents.verify import Report, Verifier
-from autoagent.sources.library import Library
+from autoagent.sources.archive import Archive
 from autoagent.workspace.files import Files
 
 
 class Checker:
     def __init__(self, files: Files) -> None:
         self._files, self._root = files, files.workspace.root
-        self._verifier = Verifier(Library(files.db), self._root)
+        self._verifier = Verifier(Archive(files.db), self._root)
         self._given: list[str] = []
         for name in template_names(files):
             with suppress(AgentError, OSError):

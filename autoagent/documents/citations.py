@@ -9,7 +9,7 @@ from autoagent.core.language import sentence_spans, stems
 from autoagent.documents.claims import claims
 from autoagent.documents.markdown import LIST_ITEM, bare, footnotes, inert, without
 from autoagent.documents.numbers import figures, stated
-from autoagent.sources.library import Library
+from autoagent.sources.archive import Archive
 from autoagent.sources.passages import Passage
 
 OURS = re.compile(r"p([1-9]\d{0,15})")
@@ -50,7 +50,7 @@ def footnote(passage: Passage, sentences: Iterable[str]) -> str:
     return f'{passage.marker}: {", ".join(filter(None, parts))}: "{inert(quotation(passage.text, sentences))}"'
 
 
-def cite(text: str, library: Library, keep: Iterable[str] = ()) -> str:
+def cite(text: str, archive: Archive, keep: Iterable[str] = ()) -> str:
     """The text with a true footnote for each passage that it cites. Footnotes labelled in `keep` stay as they are."""
     if "[^p" not in text:
         return text
@@ -59,7 +59,7 @@ def cite(text: str, library: Library, keep: Iterable[str] = ()) -> str:
         for label in claim.labels:
             if label not in kept and (ours := OURS.fullmatch(label)):
                 citing[int(ours[1])].append(claim.text)
-    passages = [passage for passage in library.passages(citing) if passage.citable]
+    passages = [passage for passage in archive.passages(citing) if passage.citable]
     unknown = set(citing) - {passage.id for passage in passages}
     old = [
         note

@@ -12,7 +12,7 @@ from autoagent.documents.digests import Findings
 from autoagent.documents.markdown import LIST_ITEM, bare
 from autoagent.documents.slots import Slot
 from autoagent.model.client import Model, estimate
-from autoagent.sources.library import Library
+from autoagent.sources.archive import Archive
 
 
 def _material(findings: Findings, room: int, markers: bool) -> str:
@@ -29,7 +29,7 @@ def _material(findings: Findings, room: int, markers: bool) -> str:
         depth = depth * 2 // 3
 
 
-def compose(slot: Slot, findings: Findings, model: Model, library: Library, brief: Brief) -> Answer:
+def compose(slot: Slot, findings: Findings, model: Model, archive: Archive, brief: Brief) -> Answer:
     if slot.kind == "today":
         return Answer.of([Piece(date.today().isoformat(), [])])
     if slot.kind == "title" and brief.topic and (model.small or not re.search("title|headline", slot.words, re.I)):
@@ -49,7 +49,7 @@ def compose(slot: Slot, findings: Findings, model: Model, library: Library, brie
         ),
         cap=(160 if model.small else 1200) if slot.kind != "title" else 40,
     )
-    evidence = {one.id: one for one in library.passages(n for _, a in findings for p in a.pieces for n in p.cites)}
+    evidence = {one.id: one for one in archive.passages(n for _, a in findings for p in a.pieces for n in p.cites)}
     pieces = []
     for paragraph in re.split(r"\n\s*\n", re.sub(r"^#+ +" + ".*" * (slot.kind != "title"), "", text, flags=re.M)):
         lines = [LIST_ITEM.sub("", line) for line in paragraph.split("\n")]
@@ -60,9 +60,9 @@ def compose(slot: Slot, findings: Findings, model: Model, library: Library, brie
             if model.small and slot.kind == "summary" and findings and is_english(material):
                 piece = digests.grounded(bare(part), findings) if part.rstrip().endswith(".") else None
             given = f"{brief.goal.text} {material}" if slot.kind != "creative" else part
-            if piece and piece not in pieces and not piece_fault(piece, evidence, library, given):
+            if piece and piece not in pieces and not piece_fault(piece, evidence, archive, given):
                 pieces.append(piece)
     if slot.kind == "summary" and findings and (model.small or not pieces):
-        leads = [one for one in digests.leads(findings) if not piece_fault(one, evidence, library, material)]
+        leads = [one for one in digests.leads(findings) if not piece_fault(one, evidence, archive, material)]
         pieces = digests.distinct(pieces + leads)[: slot.most_sentences or 3]
     return Answer.of(fitted(slot, pieces[:1] if slot.kind == "title" else pieces))

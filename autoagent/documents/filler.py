@@ -32,9 +32,9 @@ class Filler:
     """After `fill`, `halt` holds what ended the run meanwhile, if anything did."""
 
     def __init__(self, model: Model, sources: Sources, brief: Brief, report: Report, refreshing: bool = False) -> None:
-        self._model, self._library, self._brief, self._report = model, sources.library, brief, report
+        self._model, self._archive, self._brief, self._report = model, sources.archive, brief, report
         self.researcher = Researcher(sources, brief)
-        self.cache = SlotCache(sources.library, brief, lambda: digest(model.name + brief.guidance()), not refreshing)
+        self.cache = SlotCache(sources.archive, brief, lambda: digest(model.name + brief.guidance()), not refreshing)
         self.answers: dict[Slot, Answer] = {}
         self.slots: list[Slot] = []  # those that are researched or composed
         self.halt: Halt | None = None
@@ -43,14 +43,14 @@ class Filler:
     def _writer(self) -> Writer | GuidedWriter:
         if self._model.small:
             return GuidedWriter(self._model, self.researcher, self.slots)
-        return Writer(self._model, self._library, self._brief)
+        return Writer(self._model, self._archive, self._brief)
 
     def fill(self, template: Template) -> str:
         """The document, without its footnotes. Whatever happens, it has the template's structure."""
         goal = self._brief.goal
         if self._brief.web and not self._brief.closing:
             self.researcher.open_named_pages()
-            if goal.wants_web and self._library.sources("file"):
+            if goal.wants_web and self._archive.sources("file"):
                 self.researcher.search(self._brief.topic)
         parts = list(self._expand(template.parts, ""))
         self.slots = list(dict.fromkeys(part for part in parts if isinstance(part, Slot) and part not in self.answers))
@@ -92,7 +92,7 @@ class Filler:
     def _subjects(self, slot: Slot) -> tuple[list[Subject], Answer]:
         """The subjects, and what to write if there are none."""
         evidence = partial(self.researcher.evidence, slot)
-        cause = self._search(slot) if self.researcher.is_thin(slot) or not self._library.sources("file") else ""
+        cause = self._search(slot) if self.researcher.is_thin(slot) or not self._archive.sources("file") else ""
         if entry := self.cache.get(slot, evidence):
             found = [Subject(*one) for one in entry["value"]]
         else:
@@ -125,7 +125,7 @@ class Filler:
         self._pass(list(causes), wide=True)
         for slot in (slot for slot in causes if slot not in self.answers):
             old = Answer.load(entry["value"]) if (entry := earlier[slot]) else Answer(NOT_FOUND)
-            cited = self._library.passages(number for piece in old.pieces for number in piece.cites)
+            cited = self._archive.passages(number for piece in old.pieces for number in piece.cites)
             lost = next((one for one in cited if one.kind == "web" and one.fetched < self._brief.newer_than), None)
             if lost and entry:
                 why = self.researcher.failures.get(lost.location) or causes[slot] or "it was not fetched again"
@@ -186,7 +186,7 @@ class Filler:
             answer = Answer.load(entry["value"])
         else:
             try:
-                answer = compose(slot, findings, self._model, self._library, self._brief)
+                answer = compose(slot, findings, self._model, self._archive, self._brief)
                 if slot.kind != "today":
                     self.cache.put(slot, asdict(answer), [], basis=basis)
             except (Halt, Refused) as error:

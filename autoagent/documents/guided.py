@@ -33,7 +33,7 @@ class GuidedWriter:
 
     def __init__(self, model: Model, researcher: Researcher, slots: list[Slot]) -> None:
         self._model, self._researcher, self._brief = model, researcher, researcher.brief
-        self._library, self._relevance = researcher.sources.library, Relevance(researcher.sources)
+        self._archive, self._relevance = researcher.sources.archive, Relevance(researcher.sources)
         sections = [one for one in slots if one.kind in ("section", "list")]
         sections += [Slot("", theme, "block", kind="section") for theme in self._brief.themes]
         self._extractor = Extractor(self._relevance, self._brief.topic, sections)
@@ -56,8 +56,8 @@ class GuidedWriter:
             )
         if slot.type in ("text", "date", "list") and keywords(_ON_LENGTH.sub("", guidance)):
             pieces = [self._restyled(piece, guidance) for piece in pieces]
-        evidence = {one.id: one for one in self._library.passages(n for piece in pieces for n in piece.cites)}
-        pieces = [piece for piece in pieces if not piece_fault(piece, evidence, self._library)]
+        evidence = {one.id: one for one in self._archive.passages(n for piece in pieces for n in piece.cites)}
+        pieces = [piece for piece in pieces if not piece_fault(piece, evidence, self._archive)]
         return [
             Answer.of(fitted(slot, [one for one in pieces if fitted(slot, [one])]) or fitted(task.slot, pieces[:1]))
         ]
@@ -164,11 +164,11 @@ class GuidedWriter:
         """The user's preferences, applied only where the result still says what its source says."""
         text = self._model.chat(conversation("restyle", guidance=guidance, text=bare(piece.text)), cap=120).text
         styled = piece._replace(text=text.strip().partition("\n")[0])
-        passages = {one.id: one for one in self._library.passages(piece.cites)}
+        passages = {one.id: one for one in self._archive.passages(piece.cites)}
         words = re.sub(r"\d+", " ", styled.text)  # its numbers are checked apart
         faithful = not keywords(words) or coverage(words, f"{piece.text} {guidance}") >= 0.85
         faithful = faithful and coverage(piece.text, styled.text) >= 0.5 and styled.text != bare(piece.text)
-        return styled if faithful and not piece_fault(styled, passages, self._library) else piece
+        return styled if faithful and not piece_fault(styled, passages, self._archive) else piece
 
 
 def _choices(slot: Slot, question: str) -> list[str]:

@@ -40,7 +40,7 @@ def _in_tables(slot: Slot, researcher: Researcher, evidence: list[Passage]) -> l
     return [
         Subject(bare(value), row.kind == "web")
         for location, column in sorted(columns)
-        for row in researcher.sources.library.passages_of(location, 2000)
+        for row in researcher.sources.archive.passages_of(location, 2000)
         for header, value in fields(row.text) or [row.text.partition(": ")[::2]]  # a row may have one cell
         if header == column and re.search(r"[^\W\d]", value)
     ]

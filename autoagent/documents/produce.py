@@ -68,12 +68,12 @@ class Press:
         return self.started - self.settings.max_age
 
     def may_search(self, goal: Goal) -> bool:
-        at_home = goal.documents_only and self.sources.library.sources("file")
+        at_home = goal.documents_only and self.sources.archive.sources("file")
         return not (self.settings.offline or goal.forbids_web or at_home)
 
     def takes_any_document(self, goal: Goal) -> bool:
         """A small model cannot tell that a document is about something else, unless the user has pointed at it."""
-        pointed = goal.documents_only or self.settings.source or any(map(self.sources.library.source, goal.files))
+        pointed = goal.documents_only or self.settings.source or any(map(self.sources.archive.source, goal.files))
         return bool(pointed) or not is_english(goal.text) or not self.model.small
 
     def fill(
@@ -133,13 +133,13 @@ class Press:
         )
         filler = Filler(self.model, self.sources, brief, report, refreshing=known is not None)
         if known is not None:
-            pages = {one.location for one in self.sources.library.passages(known) if one.kind == "web"}
+            pages = {one.location for one in self.sources.archive.passages(known) if one.kind == "web"}
             side_by_side(filler.researcher.fetch, sorted(pages))
             for query in record.queries:
                 filler.researcher.search(
                     query, about=record.topic if record.topic in query and not record.terse else ""
                 )
-        rendered = cite(filler.fill(template), self.sources.library)
+        rendered = cite(filler.fill(template), self.sources.archive)
         with self.files.workspace.writing:
             text, conflicts = self._keep_edits(record, rendered, refreshing=known is not None)
             self.files.write(record.path, text, seen=not record.attempts)

@@ -55,7 +55,7 @@ class Researcher:
         words = " ".join(word for word in keywords(about) if word not in TASK_WORDS)
         if not words or not locations:
             return locations
-        matches = self.sources.library.passages(
+        matches = self.sources.archive.passages(
             self.sources.index.by_words(words, Scope(locations=list(locations)), 400)
         )
         least = (
@@ -70,7 +70,7 @@ class Researcher:
         index, about = self.sources.index, slot.subject or self.brief.topic
         query = f"{specifics(slot)} {about}"
         ranked = fuse(index.by_words(query, scope, depth), index.by_meaning(query, scope, FOR_A_FACT))
-        found = self.permitted(self.sources.library.passages(ranked))
+        found = self.permitted(self.sources.archive.passages(ranked))
         doubtful = {one.location for one in found if one.kind == "web" or not self.brief.any_document}
         doubtful -= self._fetched | set(scope.locations)
         doubtful -= self._on_topic(about, doubtful)
@@ -83,10 +83,10 @@ class Researcher:
 
     def _for_a_section(self, slot: Slot) -> list[Passage]:
         """The topic picks the sources, and then the slot's own words pick their passages."""
-        library, index, specific = self.sources.library, self.sources.index, specifics(slot)
+        archive, index, specific = self.sources.archive, self.sources.index, specifics(slot)
         matches = self._matches(slot, self.scope, 600)
         on_topic = self._on_topic(self.brief.topic, {one.location for one in matches})
-        few = len(documents := library.sources("file")) <= FEW_DOCUMENTS
+        few = len(documents := archive.sources("file")) <= FEW_DOCUMENTS
         broad = _BROAD.search(self.brief.goal.prose.replace(self.brief.topic, ""))
         everything = bool(broad) or (self.brief.any_document and (few or not on_topic))
         locations = [
@@ -101,11 +101,11 @@ class Researcher:
         own = (
             [index.by_words(specific, scope, 300), index.by_meaning(specific, scope, FOR_A_SECTION)] if specific else []
         )
-        found = library.passages(fuse(*own, [one.id for one in matches if one.location in locations]))
+        found = archive.passages(fuse(*own, [one.id for one in matches if one.location in locations]))
         openings = [
             one
             for location in locations
-            for one in library.passages_of(location, max(1, FOR_A_SECTION // len(locations)))
+            for one in archive.passages_of(location, max(1, FOR_A_SECTION // len(locations)))
         ]
         passing = {location for location in locations if self._in_passing(location, everything)}
         found = list(dict.fromkeys(found + openings))
@@ -116,7 +116,7 @@ class Researcher:
 
     def _in_passing(self, location: str, all_documents: bool) -> bool:
         """Whether a source is about something else, so that only its passages that name the topic bear on it."""
-        passages = self.sources.library.passages_of(location, 30)
+        passages = self.sources.archive.passages_of(location, 30)
         if not passages or (all_documents and passages[0].kind == "file") or location in self._named:
             return False
         return (
@@ -131,7 +131,7 @@ class Researcher:
             return self._for_a_section(slot)
         if subject and subject.location:
             found = self._matches(slot, Scope(locations=[subject.location]), FOR_A_FACT)
-            return list(dict.fromkeys(found + self.sources.library.passages_of(subject.location, FOR_A_FACT)))[
+            return list(dict.fromkeys(found + self.sources.archive.passages_of(subject.location, FOR_A_FACT)))[
                 :FOR_A_FACT
             ]
         found = self._matches(slot, self.scope, 80 if slot.subject else 20)
@@ -156,9 +156,9 @@ class Researcher:
 
     def openings(self, besides: list[Passage]) -> list[Passage]:
         """The first passage of each of the user's documents that is not among these."""
-        library, present = self.sources.library, {one.location for one in besides}
-        absent = [source for source in library.sources("file")[:MOST_SOURCES] if source.location not in present]
-        return [one for source in absent for one in library.passages_of(source.location, 1)]
+        archive, present = self.sources.archive, {one.location for one in besides}
+        absent = [source for source in archive.sources("file")[:MOST_SOURCES] if source.location not in present]
+        return [one for source in absent for one in archive.passages_of(source.location, 1)]
 
     def query_for(self, slot: Slot) -> str:
         """Made of the goal's and the template's words. Nothing for a subject from the user's documents."""

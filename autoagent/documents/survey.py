@@ -89,9 +89,9 @@ def survey(press: Press, goal: Goal, topic: str, path: str, folders: bool) -> li
     outcomes: list[Outcome] = []
     title, sections = _plain(topic[:1].upper() + topic[1:]), []
     # A resumed run keeps its themes, or the folders of the first sitting would be left over.
-    library, key = press.sources.library, f"themes:{press.run}:{path}:{topic}"
-    themes = library.cached(key) or _themes(press, goal, topic) or ["Findings"]
-    library.cache(key, themes)
+    archive, key = press.sources.archive, f"themes:{press.run}:{path}:{topic}"
+    themes = archive.cached(key) or _themes(press, goal, topic) or ["Findings"]
+    archive.cache(key, themes)
     for theme in themes:
         if not folders:
             sections.append(f"## {theme}\n\n{{a paragraph}}\n")

@@ -15,7 +15,7 @@ from autoagent.documents.citations import OURS
 from autoagent.documents.claims import claims
 from autoagent.documents.markdown import Footnote, bare, footnotes, mask_code
 from autoagent.documents.numbers import figures, unsupported
-from autoagent.sources.library import Library, same_url
+from autoagent.sources.archive import Archive, same_url
 from autoagent.sources.passages import CITABLE
 
 _QUOTATION = re.compile(r"""(?:^|[:,：.—–-]\s*|\s)["“„«「](.+)["”“»」]""", re.S)
@@ -65,18 +65,18 @@ def _splits(text: str, at: int) -> bool:
 
 
 class Verifier:
-    def __init__(self, library: Library, root: Path) -> None:
-        self._library, self._root = library, root
+    def __init__(self, archive: Archive, root: Path) -> None:
+        self._archive, self._root = archive, root
         self._texts: dict[str, list[str]] = {}
-        rows = library.db.rows(f"select location, kind from sources where kind in {CITABLE}")
+        rows = archive.db.rows(f"select location, kind from sources where kind in {CITABLE}")
         self._pages = {same_url(location): location for location, kind in rows if kind == "web"}
         self._files = {_fold(location): location for location, kind in rows if kind != "web"}
-        self._calculated = [Decimal(row[0]) for row in library.db.rows("select value from calculated")]
+        self._calculated = [Decimal(row[0]) for row in archive.db.rows("select value from calculated")]
 
     def _locate(self, head: str) -> tuple[str, str | None]:
         """What a footnote names as its source, and that source's location if it was read."""
         if links := urls(head):
-            final = (self._library.cached(f"page:{links[-1]}") or {}).get("url", links[-1])
+            final = (self._archive.cached(f"page:{links[-1]}") or {}).get("url", links[-1])
             return links[-1], self._pages.get(same_url(final))
         linked = [unquote(one or other) for one, other in _LOCAL_LINK.findall(head)]
         starts = [0, *(gap.end() for gap in re.finditer(r"[ (]", head))][-40:]
@@ -89,11 +89,11 @@ class Verifier:
 
     def _is_in(self, location: str, quotation: str, label: str) -> bool:
         """The passage that the label names is tried first, which saves reading the whole source."""
-        named = self._library.passages([int(ours[1])]) if (ours := OURS.fullmatch(label)) else []
+        named = self._archive.passages([int(ours[1])]) if (ours := OURS.fullmatch(label)) else []
         if any(one.location == location and _holds(_fold(one.text), quotation) for one in named):
             return True
         if location not in self._texts:
-            self._texts[location] = [_fold(text) for text in self._library.texts(location)]
+            self._texts[location] = [_fold(text) for text in self._archive.texts(location)]
         return any(_holds(text, quotation) for text in self._texts[location])
 
     def _check_footnote(self, note: Footnote, report: Report) -> str | None:
@@ -123,11 +123,11 @@ class Verifier:
         for number, line in enumerate(mask_code(text).split("\n"), 1):
             links = urls(re.sub(r"\\(?=\W)", "", line))
             for url in dict.fromkeys(links):
-                if not self._library.was_shown(url) and not self._library.was_shown(url.rstrip("_")):
+                if not self._archive.was_shown(url) and not self._archive.was_shown(url.rstrip("_")):
                     report.faults.append(Finding(number, f"the link {url} was never seen in any source"))
             for one, other in _LOCAL_LINK.findall(line):
                 target = unquote((one or other).partition("#")[0])
-                if target.startswith(("//", "www.")) and not self._library.was_shown(f"https://{target.lstrip('/')}"):
+                if target.startswith(("//", "www.")) and not self._archive.was_shown(f"https://{target.lstrip('/')}"):
                     report.faults.append(Finding(number, f"the link {target} was never seen in any source"))
                 elif re.fullmatch(r"(?!//|www\.)[^:\0]{1,255}", target) and not (
                     (folder / target).exists() or (self._root / target).exists()

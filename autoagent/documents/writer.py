@@ -11,7 +11,7 @@ from autoagent.documents.answers import NOT_FOUND, Answer, Brief, Piece, fitted,
 from autoagent.documents.citations import OUR_MARKER
 from autoagent.documents.slots import Slot
 from autoagent.model.client import Model, estimate
-from autoagent.sources.library import Library
+from autoagent.sources.archive import Archive
 from autoagent.sources.passages import Passage
 
 REVISIONS = 2
@@ -31,15 +31,17 @@ class Task:
     shown: list[Passage] = field(default_factory=list)
 
 
-def _value_schema(task: Task) -> Schema:
+def _value_schema(task: Task, bounded: bool) -> Schema:
+    """`bounded` is for a server that decodes by grammar, where a model may repeat a list's items without end."""
     choices = task.slot.choices or (("Yes", "No") if task.slot.type == "yes/no" else ())
     text: Schema = {"type": "string", "enum": list(choices)} if choices else {"type": "string"}
     cites = {"type": "array", "items": {"type": "string", "enum": [f"p{one.id}" for one in task.shown]}, "minItems": 1}
     piece = {"text": text, "passages": cites}
     piece |= {"new_paragraph": {"type": "boolean"}} if task.slot.kind == "section" else {}
-    return object_of(
-        {"found": {"type": "boolean"}, "parts": {"type": "array", "items": object_of(piece), "minItems": 1}}
-    )
+    parts = {"type": "array", "items": object_of(piece), "minItems": 1}
+    if bounded:
+        cites["maxItems"], parts["maxItems"] = 3, 1 if task.slot.kind == "fact" else max(12, len(task.shown))
+    return object_of({"found": {"type": "boolean"}, "parts": parts})
 
 
 def _pieces(value: dict[str, Any]) -> list[Piece]:
@@ -60,8 +62,8 @@ def _listed(passages: Sequence[Passage]) -> str:
 class Writer:
     workers = 4
 
-    def __init__(self, model: Model, library: Library, brief: Brief) -> None:
-        self._model, self._library, self._brief = model, library, brief
+    def __init__(self, model: Model, archive: Archive, brief: Brief) -> None:
+        self._model, self._archive, self._brief = model, archive, brief
 
     def groups(self, tasks: list[Task]) -> list[list[Task]]:
         """Short slots share a call, as far as the window goes."""
@@ -110,7 +112,7 @@ class Writer:
             + _listed(task.shown)
             for key, task in tasks.items()
         )
-        schema = object_of({key: _value_schema(task) for key, task in tasks.items()})
+        schema = object_of({key: _value_schema(task, self._model.guided) for key, task in tasks.items()})
         cap = sum(200 if task.slot.kind == "fact" else 1500 + 30 * len(task.shown) for task in tasks.values())
         values = self._ask("fill", schema, cap, slots=slots)
         return {key: _pieces(values[key]) for key in tasks}
@@ -150,7 +152,7 @@ class Writer:
             drafts, faults = self._draft(pending), {}
             for key, pieces in drafts.items():
                 evidence = {one.id: one for one in tasks[key].evidence}
-                found = [piece_fault(piece, evidence, self._library) for piece in pieces]
+                found = [piece_fault(piece, evidence, self._archive) for piece in pieces]
                 faults[key] = [f'"{p.text}": {why}' for p, why in zip(pieces, found, strict=True) if why]
                 faults[key] += filter(None, [form_fault(tasks[key].slot, pieces) if pieces else ""])
                 drafts[key] = fitted(tasks[key].slot, [p for p, why in zip(pieces, found, strict=True) if not why])

@@ -12,7 +12,7 @@ from autoagent.core.prompts import prompt
 from autoagent.core.text import one_line
 from autoagent.documents.record import Record
 from autoagent.model.client import Model
-from autoagent.sources.library import Library
+from autoagent.sources.archive import Archive
 from autoagent.workspace.files import Files
 from autoagent.workspace.paths import INSTRUCTIONS
 
@@ -61,9 +61,9 @@ def _same_matter(old: str, new: str) -> bool:
 
 def learn(feedback: str, files: Files, model: Model, always: bool = True) -> Revision:
     """Revise instructions.md. Lines that the user wrote are never touched. Unless `always`, a one-off is let go."""
-    library, old = Library(files.db), files.text(INSTRUCTIONS)
+    archive, old = Archive(files.db), files.text(INSTRUCTIONS)
     lines = old.splitlines()
-    learned = [line for line in library.cached("instructions") or [] if f"- {line}" in lines]
+    learned = [line for line in archive.cached("instructions") or [] if f"- {line}" in lines]
     lasting, wishes, replaced = _restated(feedback, learned, model)
     if not (lasting or always):
         return Revision("", "")
@@ -78,7 +78,7 @@ def learn(feedback: str, files: Files, model: Model, always: bool = True) -> Rev
     text = "\n".join(lines + [f"- {wish}" for wish in new]) + "\n"
     data = files.peek(INSTRUCTIONS)
     files.put(INSTRUCTIONS, text.encode(), authored=False)
-    library.cache("instructions", [line for line in learned if line not in replaced] + new)
+    archive.cache("instructions", [line for line in learned if line not in replaced] + new)
     diff = difflib.unified_diff(old.splitlines(), text.splitlines(), "before", "after", lineterm="")
     return Revision("\n".join(diff), files.versions.keep(data) if data else "")
 

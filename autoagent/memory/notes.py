@@ -12,7 +12,7 @@ from autoagent.documents.answers import Piece, piece_fault
 from autoagent.documents.citations import OURS, cite
 from autoagent.documents.markdown import bare, footnotes, inert
 from autoagent.model.client import Model
-from autoagent.sources.library import Library
+from autoagent.sources.archive import Archive
 from autoagent.workspace.files import Files
 from autoagent.workspace.state import RunState
 from autoagent.workspace.versions import write_atomically
@@ -32,7 +32,7 @@ def _findings(state: RunState, files: Files) -> dict[int, str]:
     return found
 
 
-def _insights(notes: dict[int, str], goal: str, model: Model, library: Library) -> list[str]:
+def _insights(notes: dict[int, str], goal: str, model: Model, archive: Archive) -> list[str]:
     notes = dict(list(notes.items())[-(8 if model.small else MOST_FINDINGS) :])
     labels = {"type": "array", "items": {"type": "string", "enum": [f"p{n}" for n in notes]}, "minItems": 1}
     insights = {"type": "array", "items": object_of({"notes": labels, "text": {"type": "string"}}), "minItems": 1}
@@ -41,34 +41,34 @@ def _insights(notes: dict[int, str], goal: str, model: Model, library: Library) 
     text = prompt(
         "insights", goal=one_line(goal, 200), notes="\n".join(f"p{n}: {one_line(t, 200)}" for n, t in notes.items())
     )
-    evidence, lines = {one.id: one for one in library.passages(notes)}, []
+    evidence, lines = {one.id: one for one in archive.passages(notes)}, []
     for one in model.ask_json(text, "insights", object_of({"insights": insights}), 300, fast=True)["insights"][:3]:
         piece = Piece(bare(one["text"]), [int(label[1:]) for label in dict.fromkeys(one["notes"])])
         if (
-            not piece_fault(piece, evidence, library)
+            not piece_fault(piece, evidence, archive)
             and coverage(piece.text, " ".join(notes[n] for n in piece.cites)) > 0.3
         ):
             lines.append(inert(piece.text) + "".join(f"[^p{n}]" for n in piece.cites))
     return lines
 
 
-def remember(state: RunState, files: Files, library: Library, model: Model | None) -> None:
+def remember(state: RunState, files: Files, archive: Archive, model: Model | None) -> None:
     """Without a model, or with no budget to spare, the reflection waits for a later run."""
-    owners: dict[str, str] = library.cached("memory:findings") or {}
+    owners: dict[str, str] = archive.cached("memory:findings") or {}
     findings = {n: text for n, text in _findings(state, files).items() if owners.get(str(n), state.run) == state.run}
     findings = dict(list(findings.items())[:MOST_FINDINGS])
     if not findings and not state.lessons:
         return
     fresh = {str(n): text for n, text in findings.items() if str(n) not in owners}
-    pending = (library.cached("memory:pending") or {}) | fresh
-    insights: list[str] = library.cached(f"memory:insights:{state.run}") or []
+    pending = (archive.cached("memory:pending") or {}) | fresh
+    insights: list[str] = archive.cached(f"memory:insights:{state.run}") or []
     if model and len(pending) >= REFLECT_AFTER and not model.budget.nearly_spent(steps=False):
         with suppress(AgentError):
-            insights += _insights({int(n): text for n, text in pending.items()}, state.goal, model, library)
-            library.cache(f"memory:insights:{state.run}", insights)
+            insights += _insights({int(n): text for n, text in pending.items()}, state.goal, model, archive)
+            archive.cache(f"memory:insights:{state.run}", insights)
             pending = {}
-    library.cache("memory:pending", dict(list(pending.items())[-MOST_FINDINGS:]))
-    library.cache("memory:findings", owners | dict.fromkeys(fresh, state.run))
+    archive.cache("memory:pending", dict(list(pending.items())[-MOST_FINDINGS:]))
+    archive.cache("memory:findings", owners | dict.fromkeys(fresh, state.run))
     groups = {
         "Insights": insights,
         "Findings": [f"{inert(text)}[^p{n}]" for n, text in findings.items()],
@@ -77,5 +77,5 @@ def remember(state: RunState, files: Files, library: Library, model: Model | Non
     body = "".join(
         f"\n## {name}\n\n" + "".join(f"- {one}\n" for one in items) for name, items in groups.items() if items
     )
-    text = cite(f"# {inert(one_line(state.goal, 100))}\n{body}", library)
+    text = cite(f"# {inert(one_line(state.goal, 100))}\n{body}", archive)
     write_atomically(files.workspace.root / "memory" / f"{state.run}.md", text.encode())

@@ -23,9 +23,9 @@ def sync_memories(files: Files, sources: Sources) -> bool:
     for path in [*files.workspace.files("memory"), *summaries]:
         with suppress(AgentError, OSError):
             present.add(sources.shelf.add_note(path, "memory"))
-    for source in sources.library.sources("memory"):
+    for source in sources.archive.sources("memory"):
         if source.location not in present:
-            sources.library.retire(source.location)
+            sources.archive.retire(source.location)
     return bool(present)
 
 
@@ -44,7 +44,7 @@ def _shown(one: Passage, sources: Sources) -> str:
     day = time.strftime("%Y-%m-%d", time.localtime(one.fetched))
     if one.citable:
         return f"{one.marker} ({one.location}, read {day}) {one.text}"
-    evidence = sources.library.passages(map(int, _POINTER.findall(one.text)[:3])) if one.kind == "memory" else []
+    evidence = sources.archive.passages(map(int, _POINTER.findall(one.text)[:3])) if one.kind == "memory" else []
     lines = [f"({one.title}, {day}; your own note, not a source) {_POINTER.sub('', one.text)}"]
     return "\n  ".join(lines + [_shown(source, sources) for source in evidence if source.citable])
 
@@ -59,7 +59,7 @@ def bearing_on(topic: str, files: Files, sources: Sources) -> list[str]:
     """The few memories for a new run. By words alone, so that nothing holds up its first step."""
     if not sync_memories(files, sources):
         return []
-    found = sources.library.passages(Index(sources.library).by_words(topic, Scope(["memory"]), 20))
+    found = sources.archive.passages(Index(sources.archive).by_words(topic, Scope(["memory"]), 20))
     return [
         _shown(one, sources)
         for one in rank([one for one in found if coverage(topic, str(one) + one.heading) >= 0.34])[:3]

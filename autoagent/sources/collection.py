@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 from autoagent.core.errors import Refused
 from autoagent.core.events import Emit, Notice
 from autoagent.core.settings import Settings
+from autoagent.sources.archive import Archive
 from autoagent.sources.index import Index
-from autoagent.sources.library import Library
 from autoagent.sources.meaning import Meaning, choose_embeddings
 from autoagent.sources.shelf import Shelf
 from autoagent.sources.web import Pace, Web
@@ -26,15 +26,15 @@ class Sources:
         self, settings: Settings, files: Files, emit: Emit, led: Callable[[], bool], pace: Pace | None = None
     ) -> None:
         self._settings, self._emit, self._led = settings, emit, led
-        self.library = Library(files.db, settings.keys())
-        self.shelf = Shelf(files, self.library, emit)
-        self.web = Web(settings, self.library, emit, pace)
+        self.archive = Archive(files.db, settings.keys())
+        self.shelf = Shelf(files, self.archive, emit)
+        self.web = Web(settings, self.archive, emit, pace)
         self._loading = threading.Lock()
 
     @cached_property
     def index(self) -> Index:
         repo = choose_embeddings(self._settings.embeddings, self._led)
-        return Index(self.library, Meaning(self.library, repo, self._emit) if repo else None)
+        return Index(self.archive, Meaning(self.archive, repo, self._emit) if repo else None)
 
     @cached_property
     def _reader(self) -> "Reader | None":

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from autoagent.core.language import keywords
-from autoagent.sources.library import Library
+from autoagent.sources.archive import Archive
 from autoagent.sources.meaning import Meaning
 from autoagent.sources.passages import CITABLE, Passage
 
@@ -43,12 +43,12 @@ def fuse(*rankings: Sequence[int]) -> list[int]:
 
 
 class Index:
-    def __init__(self, library: Library, meaning: Meaning | None = None) -> None:
-        self.library, self.meaning, self._db = library, meaning, library.db
+    def __init__(self, archive: Archive, meaning: Meaning | None = None) -> None:
+        self.archive, self.meaning, self._db = archive, meaning, archive.db
 
     def _match(self, terms: list[str]) -> tuple[str, int]:
         """A query that stays quick in a large index, and the lowest passage id to look at."""
-        if self.library.newest() <= MOST_ROWS:
+        if self.archive.newest() <= MOST_ROWS:
             return " OR ".join(terms), 0
         sql = "select count(*) from (select 1 from words where words match ? limit ?)"
         counts = {term: self._db.value(sql, term, MOST_ROWS + 1) for term in terms}
@@ -85,4 +85,4 @@ class Index:
 
     def find(self, query: str, scope: Scope, limit: int = 8) -> list[Passage]:
         ranked = fuse(self.by_words(query, scope, limit), self.by_meaning(query, scope, limit))
-        return self.library.passages(ranked[:limit])
+        return self.archive.passages(ranked[:limit])

@@ -9,7 +9,7 @@ from autoagent.core.errors import Refused
 from autoagent.core.events import Emit, Notice
 from autoagent.core.threads import background
 from autoagent.model import hub
-from autoagent.sources.library import PASSAGES, Library
+from autoagent.sources.archive import PASSAGES, Archive
 from autoagent.sources.passages import Passage
 
 if TYPE_CHECKING:
@@ -33,8 +33,8 @@ def choose_embeddings(setting: str, may_download: Callable[[], bool]) -> str:
 
 
 class Meaning:
-    def __init__(self, library: Library, repo: str, emit: Emit) -> None:
-        self._library, self._repo, self._emit = library, repo, emit
+    def __init__(self, archive: Archive, repo: str, emit: Emit) -> None:
+        self._archive, self._repo, self._emit = archive, repo, emit
         self._encoder: Encoder | None = None
         self._failed = False
         self._job: Future[None] | None = None
@@ -76,7 +76,7 @@ class Meaning:
     def _catch_up(self) -> None:
         import numpy as np
 
-        db = self._library.db
+        db = self._archive.db
         done = db.value("select max(passage) from vectors where model = ?", self._repo) or 0
         while rows := db.rows(f"{PASSAGES} where p.id > ? and p.live order by p.id limit {BATCH}", done):
             passages = [Passage(*row) for row in rows]
@@ -102,7 +102,7 @@ class Meaning:
             finally:
                 self._searching.clear()
             sql = "select passage, vector from vectors where model = ? and passage > ? order by passage limit 1024"
-            while rows := self._library.db.rows(sql, self._repo, self._ids[-1] if self._ids else 0):
+            while rows := self._archive.db.rows(sql, self._repo, self._ids[-1] if self._ids else 0):
                 self._ids += [row[0] for row in rows]
                 self._blocks.append(np.frombuffer(b"".join(row[1] for row in rows), np.int8).reshape(len(rows), -1))
             if not self._ids:

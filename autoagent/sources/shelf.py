@@ -1,12 +1,12 @@
-"""Keeps the library in step with the user's own files."""
+"""Keeps the archive in step with the user's own files."""
 
 import re
 import threading
 
 from autoagent.core.errors import AgentError, Refused
 from autoagent.core.events import Emit, SourceFailed
+from autoagent.sources.archive import Archive, Source
 from autoagent.sources.extract import Document, extract
-from autoagent.sources.library import Library, Source
 from autoagent.workspace.files import Files
 from autoagent.workspace.paths import CONTEXT_TEMPLATE, INSTRUCTIONS, OWN_FOLDERS
 
@@ -14,8 +14,8 @@ from autoagent.workspace.paths import CONTEXT_TEMPLATE, INSTRUCTIONS, OWN_FOLDER
 class Shelf:
     """A file is indexed once, and again only when it has changed."""
 
-    def __init__(self, files: Files, library: Library, emit: Emit) -> None:
-        self._files, self._library, self._emit = files, library, emit
+    def __init__(self, files: Files, archive: Archive, emit: Emit) -> None:
+        self._files, self._archive, self._emit = files, archive, emit
         self._unreadable: dict[str, tuple[str, str]] = {}
         self._lock = threading.Lock()
 
@@ -31,24 +31,24 @@ class Shelf:
 
     def add(self, path: str) -> Source:
         """Raises Refused, with the cause, for a file that cannot be read."""
-        stamp, known = self.stamp(path), self._library.source(path)
+        stamp, known = self.stamp(path), self._archive.source(path)
         if known and known.stamp == stamp and known.kind == "file":
             return known
         if self._unreadable.get(path, ("", ""))[0] != stamp:
             try:
-                return self._library.store(path, "file", extract(self._files.require(path), path), stamp)
+                return self._archive.store(path, "file", extract(self._files.require(path), path), stamp)
             except (AgentError, PermissionError) as error:
                 self._unreadable[path] = stamp, str(getattr(error, "strerror", None) or error)
-                self._library.retire(path)
+                self._archive.retire(path)
                 self._emit(SourceFailed(path, self._unreadable[path][1]))
         raise Refused(f"Cannot read {path}: {self._unreadable[path][1]}.")
 
     def add_note(self, path: str, kind: str = "note") -> str:
-        """Index a file that is no source, for finding but never for citing. Gives its location in the library."""
-        stamp, known = self.stamp(path), self._library.source(location := f"{kind}:{path}")
+        """Index a file that is no source, for finding but never for citing. Gives its location in the archive."""
+        stamp, known = self.stamp(path), self._archive.source(location := f"{kind}:{path}")
         if not known or known.stamp != stamp:
             text = re.sub(r"(?m)^\[\^.*$|^(?=- )", "\n", self._files.text(path))
-            self._library.store(location, kind, Document([("", text)], path), stamp)
+            self._archive.store(location, kind, Document([("", text)], path), stamp)
         return location
 
     def _report_links(self, listed: set[str]) -> None:
@@ -62,7 +62,7 @@ class Shelf:
     def sync(self, also: list[str] | None = None) -> None:
         """Index sources/ and the other files that were read. An unreadable one is reported, and the rest go on."""
         with self._lock:
-            known = [source.location for source in self._library.sources("file")]
+            known = [source.location for source in self._archive.sources("file")]
             present = self._files.workspace.files("sources")
             listed = set(present)
             self._report_links(listed)
@@ -71,6 +71,6 @@ class Shelf:
                     if (path in listed or self._files.exists(path)) and self.is_source(path):
                         self.add(path)
                     else:
-                        self._library.retire(path)
+                        self._archive.retire(path)
                 except (Refused, FileNotFoundError):
                     continue

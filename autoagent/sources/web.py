@@ -9,8 +9,8 @@ from autoagent.core.errors import AgentError, Refused
 from autoagent.core.events import Emit, SourceFailed, Waiting
 from autoagent.core.settings import Settings
 from autoagent.core.text import digest, one_line, plain
+from autoagent.sources.archive import Archive, Source
 from autoagent.sources.extract import Document, extract
-from autoagent.sources.library import Library, Source
 from autoagent.sources.network import Network
 from autoagent.sources.search import RESULTS, Hit, Throttled, choose_backend
 
@@ -34,8 +34,8 @@ class Pace:
 class Web:
     """`newer_than` is a time: what was stored after it is used again, and the rest is fetched anew."""
 
-    def __init__(self, settings: Settings, library: Library, emit: Emit, pace: Pace | None = None) -> None:
-        self._settings, self._library, self._emit, self.pace = settings, library, emit, pace or Pace()
+    def __init__(self, settings: Settings, archive: Archive, emit: Emit, pace: Pace | None = None) -> None:
+        self._settings, self._archive, self._emit, self.pace = settings, archive, emit, pace or Pace()
         self.network = Network(settings)
         self._backend = choose_backend(settings)
         self._down = False  # after one search has failed through its retries, others get a single try
@@ -45,17 +45,17 @@ class Web:
         """An empty list means that nothing was found. A blocked search raises Refused."""
         if self._settings.offline:
             raise Refused("This run is offline. Use the workspace's files.")
-        query = one_line(self._library.clean(query), 400)
+        query = one_line(self._archive.clean(query), 400)
         public = [host for host in self._settings.only_host if re.fullmatch(r"[\w.-]+\.[a-zA-Z]{2,}", host)]
         query += f" {' OR '.join(f'site:{host}' for host in public)}" if public else ""
         setting = self._settings.secret(self._backend.variable)
         key = "search:" + digest(f"{setting}\n{query.casefold()}")
-        if (found := self._library.cached(key, newer_than)) is None:
-            found = [[self._library.clean(part) for part in hit] for hit in self._ask(query, setting)]
-            self._library.cache(key, found)
+        if (found := self._archive.cached(key, newer_than)) is None:
+            found = [[self._archive.clean(part) for part in hit] for hit in self._ask(query, setting)]
+            self._archive.cache(key, found)
         hits = [hit for hit in (Hit(*one) for one in found) if self.network.permits(hit.url)]
         hits = [hit for hit in hits if not self._too_old(hit.published)][:RESULTS]
-        self._library.show(hit.url for hit in hits)
+        self._archive.show(hit.url for hit in hits)
         return hits
 
     def _ask(self, query: str, setting: str) -> list[Hit]:
@@ -84,7 +84,7 @@ class Web:
         try:
             self.network.check(url)
             with self._fetching.setdefault(url, threading.Lock()):
-                source = self._library.source((self._library.cached(f"page:{url}") or {}).get("url", url))
+                source = self._archive.source((self._archive.cached(f"page:{url}") or {}).get("url", url))
                 if not source or not source.stamp or source.fetched < newer_than:
                     source = self._fetch(url, published)
             if self._too_old(source.published):
@@ -95,7 +95,7 @@ class Web:
         return source
 
     def links(self, url: str) -> dict[str, str]:
-        return dict((self._library.cached(f"page:{url}") or {}).get("links", {}))
+        return dict((self._archive.cached(f"page:{url}") or {}).get("links", {}))
 
     def _fetch(self, url: str, published: str) -> Source:
         response = self.network.get(url)
@@ -107,11 +107,11 @@ class Web:
             raise Refused("it has no text")
         if re.fullmatch(r"\d{4}-\d\d-\d\d", published):
             document.published = document.published or published
-        self._library.show([url, final])
-        self._library.cache(f"page:{url}", {"url": final})
-        links = {self._library.clean(link): self._library.clean(words) for link, words in document.links.items()}
-        self._library.cache(f"page:{final}", {"url": final, "links": links})
-        return self._library.store(final, "web", document)
+        self._archive.show([url, final])
+        self._archive.cache(f"page:{url}", {"url": final})
+        links = {self._archive.clean(link): self._archive.clean(words) for link, words in document.links.items()}
+        self._archive.cache(f"page:{final}", {"url": final, "links": links})
+        return self._archive.store(final, "web", document)
 
     def _rendered(self, url: str, sparse: Document) -> Document:
         from autoagent.sources.browser import render

@@ -37,7 +37,7 @@ def same_url(url: str) -> str:
     return f"{scheme.lower()}://{host.lower()}{slash}{unquote(path)}".rstrip("/")
 
 
-class Library:
+class Archive:
     """A passage keeps its id for as long as its text stays in its source, and is kept after that for `verify`."""
 
     def __init__(self, db: Database, keys: Iterable[str] = ()) -> None:
