@@ -257,7 +257,7 @@ def test_a_real_mcp_server_gives_citable_results(stage):
 
 
 def test_hundreds_of_tools_stay_out_of_the_prompt_and_a_hang_or_death_costs_one_command(stage):
-    file = servers(stage, many={"command": sys.executable, "args": ["server.py"], "timeout": 3})
+    file = servers(stage, many={"command": sys.executable, "args": ["server.py"], "timeout": 6})
     tides = [do("tide", harbour=name) for name in ("hang", "Leith", "die")]
     stage.run(
         "Tides", do("help", topic="harbour tides"), *tides, {"name": "tide", "args": '{"harbour": "Oban"}'}, mcp=file

@@ -142,9 +142,7 @@ def test_watching_telling_and_stopping(stage, stop, code):
             running.kill()
             second.set()
     assert running.returncode == code and "autoagent resume" in out and "CELLAR" in stage.steps[-1]
-    assert "Interrupted" in follower.communicate(timeout=30)[0] or "interrupted" in str(
-        autoagent.status(workspace=stage.root)
-    )
+    assert "interrupted" in follower.communicate(timeout=30)[0].lower()
     assert stage.resume().status == "complete"
 
 
