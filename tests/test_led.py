@@ -97,6 +97,18 @@ def test_documents_on_another_topic_stay_out_of_a_report(stage):
     assert ended.status == "incomplete" and "[^" not in stage.get("out.md")
 
 
+@pytest.mark.parametrize(
+    "reworded, kept",
+    [("1874-10-09", True), ("9 October 1874 euros", False), ("1874-10-19", False), ("Not on 9 October 1874", False)],
+)
+def test_a_preference_may_respell_a_value_but_not_change_it(stage, reworded, kept):
+    stage.put("instructions.md", "Write dates as year-month-day, and prices in euros.")
+    stage.put("sources/a.md", "The lamp was first lit on 9 October 1874.")
+    stage.side[""] = lambda *_: reworded
+    ended = stage.run("When was the lamp first lit?", offline=True, **LED)
+    assert ended.reason.startswith(f"{reworded if kept else '9 October 1874'}[^p")
+
+
 def test_other_languages_are_read_by_the_model_and_held_to_the_source(stage):
     stage.put("sources/a.md", "这座灯塔由林海设计。灯塔于一八七四年首次点亮。")
     stage.put("templates/USE_t.md", "- 灯塔由谁设计？\n- 灯塔于哪年首次点亮？\n")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from autoagent.core.language import coverage, keywords, sentences, stems, word_count
 from autoagent.documents.answers import Piece
 from autoagent.documents.markdown import LIST_ITEM, bare
-from autoagent.documents.numbers import figures
+from autoagent.documents.numbers import figures, stated
 from autoagent.documents.relevance import Relevance
 from autoagent.documents.research import specifics
 from autoagent.documents.slots import Slot
@@ -77,6 +77,7 @@ class Extractor:
             scores[n] += 0.15 * bool(
                 _PAST.search(theme) and re.search(r"\b(?:in|since) (?:1\d|20)\d\d\b", one.text, re.I)
             )
+            scores[n] -= 0.5 * bool(re.search(r"\b(?:figures|numbers|statistics)\b", theme) and not stated(one.text))
             defines = re.search(r"\b(?:is|was|are) (?:an?|the)\b", one.text) and coverage(about, one.text) >= 0.75
             scores[n] += 0.3 * bool(defines and _GENERAL.search(theme))
         return scores
@@ -103,6 +104,12 @@ class Extractor:
         return chosen
 
     def section(self, slot: Slot, evidence: list[Passage], brief: bool) -> list[Piece]:
+        # A table's rows are about different things, so only one that names the topic belongs.
+        evidence = [
+            one
+            for one in evidence
+            if slot.subject or not fields(one.text) or coverage(self._topic, f"{one.context} {one.text}") >= 0.5
+        ]
         found = [one for passage in evidence for one in _statements(passage) if one.text not in self._said]
         sources = len({one.location for one in evidence})
         usual = max(8, sources) if "paragraphs" in slot.words else 5 if slot.kind == "list" else 4

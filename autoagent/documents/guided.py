@@ -11,6 +11,7 @@ from autoagent.documents.answers import Answer, Piece, fitted, piece_fault
 from autoagent.documents.cells import from_table
 from autoagent.documents.extracts import Extractor
 from autoagent.documents.markdown import bare
+from autoagent.documents.numbers import MONTHS, figures, unsupported
 from autoagent.documents.relevance import Relevance
 from autoagent.documents.research import Researcher
 from autoagent.documents.slots import Slot, length_in, wants_yes_or_no
@@ -165,10 +166,19 @@ class GuidedWriter:
         text = self._model.chat(conversation("restyle", guidance=guidance, text=bare(piece.text)), cap=120).text
         styled = piece._replace(text=text.strip().partition("\n")[0])
         passages = {one.id: one for one in self._archive.passages(piece.cites)}
-        words = re.sub(r"\d+", " ", styled.text)  # its numbers are checked apart
-        faithful = not keywords(words) or coverage(words, f"{piece.text} {guidance}") >= 0.85
-        faithful = faithful and coverage(piece.text, styled.text) >= 0.5 and styled.text != bare(piece.text)
+        faithful = _says_the_same(bare(piece.text), styled.text, guidance)
         return styled if faithful and not piece_fault(styled, passages, self._archive) else piece
+
+
+def _says_the_same(old: str, new: str, guidance: str) -> bool:
+    """Numbers may be respelled, and a word swapped as the user asks. Nothing may be added, and no unit changed."""
+    before, after = (stems(re.sub(r"\d+", " ", text)) for text in (old, new))
+    added, dropped = after - before, before - after
+    swapped = not figures(old) and dropped and len(added) <= len(dropped) and added | dropped <= stems(guidance)
+    signs = [sorted(re.findall(r"[$€£¥%]|\b(?:not|no|never)\b", text.lower())) for text in (old, new)]
+    respelled = not added and all(word[:3] in MONTHS or word in ("million", "billion") for word in dropped)
+    respelled = respelled and re.findall(r"\d+", old) != re.findall(r"\d+", new) and not unsupported(old, new)
+    return bool(swapped or respelled) and signs[0] == signs[1]
 
 
 def _choices(slot: Slot, question: str) -> list[str]:
