@@ -16,7 +16,7 @@ MOST_VALUES = 200  # with more than this, an argument is left free
 # A small model is offered a command only where the user's words call for it, since it would use any that it has.
 CUES = {
     "delete_file": "delete|remove|tidy",
-    "reorganize": "rename|move|reorgani|tidy|sort",
+    "reorganize": r"rename|\bmove|reorgani|tidy|\bsort",
     "append_to_file": "append|add",
     "edit_file": "edit|replace|change|remove|fix|mend",
     "calculate": r"calculat|comput|\bsum\b|total",

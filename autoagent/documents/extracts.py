@@ -105,11 +105,9 @@ class Extractor:
 
     def section(self, slot: Slot, evidence: list[Passage], brief: bool) -> list[Piece]:
         # A table's rows are about different things, so only one that names the topic belongs.
-        evidence = [
-            one
-            for one in evidence
-            if slot.subject or not fields(one.text) or coverage(self._topic, f"{one.context} {one.text}") >= 0.5
-        ]
+        rows = [one for one in evidence if fields(one.text) and not slot.subject]
+        strays = {one.id for one in rows if coverage(self._topic, f"{one.context} {one.text}") < 0.5}
+        evidence = [one for one in evidence if one.id not in strays]
         found = [one for passage in evidence for one in _statements(passage) if one.text not in self._said]
         sources = len({one.location for one in evidence})
         usual = max(8, sources) if "paragraphs" in slot.words else 5 if slot.kind == "list" else 4
