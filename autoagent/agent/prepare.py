@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from autoagent.agent.approval import Ask
+from autoagent.agent.schema import TEXT
 from autoagent.core.command import Schema, object_of
 from autoagent.core.errors import Refused
 from autoagent.core.events import Assumed, Emit, Noted
@@ -14,7 +15,6 @@ MOST_QUESTIONS = 6
 BRANCHES = 3
 BEAM = 2
 GOOD_ENOUGH = 8
-TEXT: Schema = {"type": "string"}
 Plan = list[str]
 
 

@@ -46,8 +46,11 @@ class _Batch:
         self.open = [row for row in rows if row.goal and self.status(row) != "complete"]
         self._done, self._lock, self._began = len(rows) - len(self.open), threading.Lock(), time.monotonic()
 
+    def outcome(self, row: Row) -> tuple[str, str]:
+        return status_of(row, self.states[row.folder], self.causes.get(row.folder, ""))
+
     def status(self, row: Row) -> str:
-        return status_of(row, self.states[row.folder], self.causes.get(row.folder, ""))[0]
+        return self.outcome(row)[0]
 
     def work_through(self, work: Work, jobs: int) -> None:
         inputs = inputs_of(self.files)
@@ -74,18 +77,12 @@ class _Batch:
             self._emit(events.Notice(f"Your own {RESULTS} is kept at {files.versions.whole(kept)}"))
         files.put(RESULTS, results_csv(self.rows, states, self.causes, files.workspace.root))
         tally = Counter(self.status(row) for row in self.rows)
-        status = (
-            "complete"
-            if set(tally) - {"skipped"} == {"complete"}
-            else "limit"
-            if {"limit", "not started"} & set(tally)
-            else "incomplete"
-        )
+        if set(tally) - {"skipped"} == {"complete"}:
+            status = "complete"
+        else:
+            status = "limit" if {"limit", "not started"} & set(tally) else "incomplete"
         unfinished = [row for row in self.rows if self.status(row) != "complete"]
-        gaps = [
-            f"{row.folder.name}: {': '.join(status_of(row, self.states[row.folder], self.causes.get(row.folder, '')))}"
-            for row in unfinished
-        ]
+        gaps = [": ".join([row.folder.name, *self.outcome(row)]) for row in unfinished]
         ended = RunEnded(
             "interrupted" if interrupted else status,
             "Rows: " + ", ".join(f"{number} {name}" for name, number in tally.most_common()) + ".",

@@ -30,7 +30,7 @@ def calculate(session: Session, expression: str) -> str:
     """Arithmetic. Its results may stand in cited sentences."""
     result, operands = evaluate(expression)
     if abs(result) not in operands:  # a number that was only typed in has not been calculated
-        session.files.db.rows("insert or ignore into calculated values (?)", f"{result:f}")
+        session.sources.archive.note_calculated(result)
     return f"{expression} = {result:f}"
 
 

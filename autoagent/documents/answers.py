@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from decimal import Decimal
 from typing import Any, NamedTuple
 
 from autoagent.core.goal import Goal
@@ -112,7 +111,7 @@ def piece_fault(piece: Piece, evidence: Mapping[int, Passage], archive: Archive,
     if stray := [number for number in piece.cites if number not in evidence]:
         return f"p{stray[0]} is not among its passages"
     source = " ; ".join(evidence[number].text for number in piece.cites) if piece.cites else given
-    calculated = [Decimal(row[0]) for row in archive.db.rows("select value from calculated")]
+    calculated = archive.calculated()
     if missing := unsupported(bare(piece.text), bare(source), calculated):
         return f"{', '.join(missing)} is not in the passage that it cites"
     if unseen := [url for url in urls(piece.text) if not archive.was_shown(url)]:

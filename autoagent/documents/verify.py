@@ -5,7 +5,6 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -71,7 +70,7 @@ class Verifier:
         rows = archive.db.rows(f"select location, kind from sources where kind in {CITABLE}")
         self._pages = {same_url(location): location for location, kind in rows if kind == "web"}
         self._files = {_fold(location): location for location, kind in rows if kind != "web"}
-        self._calculated = [Decimal(row[0]) for row in archive.db.rows("select value from calculated")]
+        self._calculated = archive.calculated()
 
     def _locate(self, head: str) -> tuple[str, str | None]:
         """What a footnote names as its source, and that source's location if it was read."""

@@ -5,6 +5,7 @@ import time
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from decimal import Decimal
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
@@ -157,6 +158,12 @@ class Archive:
 
     def was_shown(self, url: str) -> bool:
         return bool(self.db.value("select 1 from shown where url = ?", same_url(plain(url))))
+
+    def note_calculated(self, value: Decimal) -> None:
+        self.db.rows("insert or ignore into calculated values (?)", f"{value:f}")
+
+    def calculated(self) -> list[Decimal]:
+        return [Decimal(row[0]) for row in self.db.rows("select value from calculated")]
 
     def cached(self, key: str, newer_than: float = 0.0) -> Any:
         value = self.db.value("select value from cache where key = ? and at >= ?", key, newer_than)
