@@ -1,0 +1,1 @@
+"""Readers that turn the bytes of a file into text."""
