@@ -55,6 +55,9 @@ REFUSED = """
     8440 | port 8443
     2 years | 2 months
     two years | two (2) months
+    2 months | 2-3 years
+    $1 | one of the best
+    $5 million | It cost $5 and reached millions
     1870 | 1874
     about 1870 | 1874
     $2 billion | $1.577 billion
@@ -165,6 +168,13 @@ ACCEPTED = """
     Q3 | the third quarter
     CO2 | carbon dioxide
     2.5 | 2½
+    Revenue ($M): 611,300 | $611.3 billion
+    €5,000 | 5 | in 1.000 €
+    24-36 months | 2-3 years
+    1,250 tonnes | 1.250 Tonnen
+    12 people | on 5 May 12 people came
+    $1500 | It costs 1500 per seat: a lot
+    $1,577 million | Dollars in millions: Capex; 2018: 1,577
     one of the first, both | nothing
     Once, an elf would seize it. Es sei so. Ten en cuenta. | nothing
     一些人十分高兴，千万不要去四川 | nothing
@@ -208,6 +218,8 @@ def test_the_same_quantity_is_accepted(case):
         ("A deal of $5 million", Unit()),
         ("5 million euros and 10,000 staff", Unit()),
         ("3M", Unit()),
+        ("Nashville, TN", Unit()),
+        ("Item 1(g)", Unit()),
         ("Year ended December 31", Unit()),
         ("Price(s)", Unit()),
     ],

@@ -36,13 +36,14 @@ _MONTHS = {name: number for number, names in enumerate(_MONTH_NAMES, 1) for name
 _ORDINARY_WORDS = {"may", "march", "mar", "august"}
 _LAST_DAYS = (31, 29, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31)
 
+_MAY_HOLD_DATE = re.compile(r"[\d年月]|day of|(?:st|nd|rd|th) of", re.I)
 _START = r"(?<![0-9A-Za-z$€£])(?<![0-9][.,/])"
 _END = r"(?![0-9%]|[.,/][0-9])"
 _YEAR = "(?P<year>[12][0-9]{3})"
 _DAY = r"[0-3]?[0-9](?:st|nd|rd|th|er|º)?"
 _DAY_IN_WORDS = rf"(?:(?:twenty|thirty)[- ])?{any_of(ENGLISH_ORDINALS)}"
 _UNTIL = r"(?:\.?[-–]|\.? (?:[-–]|to|and|bis|und|al|y|au|et) )"
-_MONTH_NAME = re.compile(rf"(?<!{LETTER}){any_of(_MONTHS)}", re.I)
+_MONTH_NAME = re.compile(rf"(?<!{LETTER})(?=[adefjmnos]){any_of(_MONTHS)}", re.I)
 
 # What may stand before and after the name of a month.
 _DAY_BEFORE = re.compile(
@@ -104,7 +105,7 @@ def _with_month_names(text: str) -> Iterator[_Found]:
         month = _MONTHS.get(name[0].lower(), 0)
         before = _DAY_BEFORE.search(text, max(taken, name.start() - 30), name.start())
         after = _DAY_AFTER.match(text, name.end())
-        if before and after and (after["year"] or before[0].rstrip().isdigit()):
+        if before and after and after["year"]:
             before = None  # on page 3 March 5, 2020
         days = before or after
         dated = _YEAR_AFTER.match(text, name.end()) if before or not after else after
@@ -153,6 +154,8 @@ def _in_chinese(text: str) -> Iterator[_Found]:
 
 def dates(text: str) -> list[Date]:
     """The dates in a text, in order. A year in digits with nothing else is not one."""
+    if not _MAY_HOLD_DATE.search(text):
+        return []
     plain = normalized(text)
     candidates = [*_with_month_names(plain), *_in_digits(plain)]
     if "年" in plain or "月" in plain:

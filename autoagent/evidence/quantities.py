@@ -22,11 +22,17 @@ class Quantity:
     bracketed: bool = False  # as in accounts, where it may be negative
     other_values: tuple[Decimal, ...] = ()  # 1.200 may be twelve hundred
     other_units: tuple[Unit, ...] = ()  # "5m" may be millions, and so may the 5 of "5 to 10 million"
+    range_name: str = ""  # the "year" that the 2 of "2-3 years" is in
     prefix: str = ""  # the letters of a name such as A380 or COVID-19
     identifier: bool = False  # such as 3.11.7 or 10-K, which only the same string backs
     approximate: bool = False  # "about 1,200", whose zeros are no digits to check
     in_words: bool = False
     cardinal: bool = True
+
+    @property
+    def units(self) -> tuple[Unit, ...]:
+        """Each unit that it may be in."""
+        return (Unit(0, self.range_name),) if self.range_name else (self.unit, *self.other_units)
 
     @property
     def may_be_year(self) -> bool:
@@ -61,7 +67,9 @@ _ABOUT = re.compile(
 _RANGE = re.compile(r" ?[-–—~至到] ?| (?:to|and|or|bis|und|a|y|à|et) ")
 _REPEATED = re.compile(r" \([0-9.,]{1,20}\)")  # two (2) years
 _MARKED = re.compile(r"(?<![0-9.,])[0-9]+(?:[.,][0-9]+)+")
-_COMMA_COUNTRY = re.compile(r"Mio\b|Mrd\b|Tsd\b|Millionen|Milliard|millones|Prozent|TEUR|[0-9] ?€")
+_COMMA_COUNTRY = re.compile(
+    r"TEUR|[0-9] ?(?:€|Mio|Mrd|Tsd|Millionen|Milliard|millones|Prozent|Euro\b|Tonnen|toneladas|Meter|metros)"
+)
 _MOST_DIGITS = 20  # a longer figure is a serial number
 
 
@@ -202,6 +210,8 @@ def _share_within_ranges(text: str, found: list[Quantity]) -> None:
         elif not first.unit.scale and last.unit.scale and _RANGE.fullmatch(gap):
             shared = Unit(last.unit.scale, first.unit.name or last.unit.name)
             found[index] = replace(found[index], other_units=(shared,))
+        elif first.unit == NO_UNIT and gap in ("-", "–", " to "):
+            found[index] = replace(found[index], range_name=last.unit.name)
 
 
 def quantities_outside(text: str, its_dates: list[Date], words: bool) -> list[Quantity]:

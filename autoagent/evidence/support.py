@@ -47,6 +47,15 @@ def _cells(text: str) -> list[_Cell]:
     return cells
 
 
+def _cell_at(cells: list[_Cell], position: int) -> _Cell:
+    return cells[bisect_left(cells, position + 1, key=lambda cell: cell.start) - 1]
+
+
+def _column_unit(cells: list[_Cell], position: int) -> Unit:
+    cell = _cell_at(cells, position)
+    return cell.unit if position >= cell.value_start else NO_UNIT
+
+
 def _under(own: Unit, stated: Unit) -> Unit:
     """A figure's unit, completed by a head or a label. A scale for money is none for a percentage."""
     if not own.name:
@@ -57,10 +66,15 @@ def _under(own: Unit, stated: Unit) -> Unit:
     return own
 
 
+def _is_prose(figure: Quantity) -> bool:
+    """Words such as "one" and "second" are more often prose than figures."""
+    return figure.in_words and not (figure.cardinal and (abs(figure.value) >= 2 or figure.unit.scale))
+
+
 def _meanings(figure: Quantity, column: Unit, caption: Unit) -> Iterator[tuple[Unit, _Use]]:
     """The units that a quoted figure may be in."""
-    for own in (figure.unit, *figure.other_units):
-        if own == NO_UNIT and (figure.prefix or not figure.cardinal):
+    for own in figure.units:
+        if own == NO_UNIT and (figure.prefix or _is_prose(figure)):
             yield own, _Use.BARE
             continue
         in_column = _under(own, column)
@@ -114,7 +128,8 @@ def _holds(amounts: list[Decimal], wanted: Decimal, tolerance: Decimal, size: De
 class _Evidence:
     """All that some quotations state, arranged for looking up."""
 
-    def __init__(self, evidence: Sequence[Quoted], words: bool) -> None:
+    def __init__(self, evidence: Sequence[Quoted], thorough: bool) -> None:
+        """Numbers in words and the figures of headings are read only if `thorough`."""
         self._amounts: dict[tuple[str, _Use], set[Decimal]] = defaultdict(set)
         self._identifiers: set[str] = set()
         self._prefixes: set[str] = set()
@@ -124,10 +139,11 @@ class _Evidence:
         self._years: set[int] = set()
         self._undated: list[str] = []
         captions = {heading: unit_in(heading) for heading in {one.heading for one in evidence}}
-        for heading in filter(None, captions):
-            self._read(heading, NO_UNIT, words)
+        if thorough:
+            for heading in filter(None, captions):
+                self._read(heading, NO_UNIT, words=True)
         for one in evidence:
-            self._read(one.text, captions[one.heading], words)
+            self._read(one.text, captions[one.heading], words=thorough)
         self._amounts["", _Use.BARE].update(map(Decimal, self._years))
         self._sorted = {kind: sorted(amounts) for kind, amounts in self._amounts.items()}
         self._lone_months: set[int] | None = None
@@ -148,18 +164,17 @@ class _Evidence:
         cells = _cells(text)
         # A row's name may state its unit, and so may running text.
         lead = text.partition("; ")[0]
-        if cells[0].value_start == 0 or cells[0].unit == NO_UNIT:
+        if cells[0].unit == NO_UNIT or not _DIGIT.search(lead, cells[0].value_start):
             stated = unit_in(lead)
             if stated.scale or len(cells) > 1:
                 caption = _under(stated, caption)
         for figure in quantities_outside(text, its_dates, words):
-            cell = cells[bisect_left(cells, figure.start + 1, key=lambda cell: cell.start) - 1]
-            if figure.may_be_year and figure.start < cell.value_start:
+            ends_head = figure.end + len(": ") == _cell_at(cells, figure.start).value_start
+            if ends_head and figure.may_be_year:
                 self._years.add(int(figure.value))
                 continue
-            column = cell.unit if figure.start >= cell.value_start else NO_UNIT
             for one in (figure, *_neighbours(figure)):
-                self._add(one, column, caption)
+                self._add(one, _column_unit(cells, figure.start), caption)
 
     def _add(self, figure: Quantity, column: Unit, caption: Unit) -> None:
         if figure.identifier:
@@ -201,9 +216,9 @@ class _Evidence:
             return True
         if figure.identifier:
             return False
-        if figure.prefix and len(figure.written) == 1 and figure.prefix not in self._prefixes:
-            return True  # CO2 and B2B are words, unless the evidence has a CO or a B of its own
-        for own in (figure.unit, *figure.other_units):
+        if _is_word(figure) and figure.prefix not in self._prefixes:  # but Q2 is no evidence for Q3
+            return True
+        for own in figure.units:
             unit = own if figure.prefix else _under(own, label)
             if self._has(figure, unit, {_Use.STATED, _Use.BARE, _Use.UNSCALED}):
                 return True
@@ -227,25 +242,27 @@ class _Evidence:
 
 
 def _claimed(text: str, words: bool) -> list[Quantity | Date]:
-    """The figures and dates to check, in order. "One" and "second" are more often prose than figures."""
+    """The figures and dates to check, in order."""
     its_dates = dates(text)
     found = quantities_outside(text, its_dates, words)
-    checked = [one for one in found if not one.in_words or (one.cardinal and (abs(one.value) >= 2 or one.unit.scale))]
+    checked = [one for one in found if not _is_prose(one)]
     return sorted([*checked, *its_dates], key=lambda one: one.start)
 
 
 def unsupported(claim: str, evidence: Sequence[Quoted], label: str = "") -> list[str]:
     """The claim's figures and dates that no evidence backs. `label` is the head or lead-in that it stands under."""
     missing = _claimed(claim, words=True)
-    unit = unit_in(label)
-    for words in (False, True):  # digits mostly settle it, and are quicker to read
+    cells, labelled = _cells(claim), unit_in(label)
+
+    def is_backed(found: Quantity | Date, known: _Evidence) -> bool:
+        if isinstance(found, Date):
+            return known.backs_date(found)
+        return known.backs(found, _under(_column_unit(cells, found.start), labelled))
+
+    for thorough in (False, True):  # the quick reading mostly settles it
         if missing:
-            known = _Evidence(evidence, words)
-            missing = [
-                one
-                for one in missing
-                if not (known.backs_date(one) if isinstance(one, Date) else known.backs(one, unit))
-            ]
+            known = _Evidence(evidence, thorough)
+            missing = [one for one in missing if not is_backed(one, known)]
     return [one.written for one in missing]
 
 

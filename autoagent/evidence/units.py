@@ -128,15 +128,18 @@ _SCALE = re.compile(any_of(SCALE_WORDS), re.I)
 _NAME = re.compile(f"(?i:{any_of(_WORDS)})|{any_of(_SYMBOLS)}")
 _SCALED_CURRENCY = re.compile(f"(?P<letter>[TkKmM]|Md)(?P<currency>EUR|USD|CHF|GBP|SEK|NOK|DKK|[€$£]){WORD_EDGE}")
 _LETTER_SCALE = re.compile(f"{any_of(SCALE_LETTERS)}(?![0-9²³&]|-{LETTER})")
-_THOUSANDS = re.compile(r"['’]?000(?:['’]?s)?(?![0-9]|[.,][0-9])")
+_THOUSANDS = re.compile(r"['’]?000(?:['’]?s)?(?![0-9]|[.,][0-9])|(?<=in )1[.,]000(?= (?:€|EUR))")
 _GAP = re.compile(r"[ \n*`]{0,4}")
 _OF = re.compile(r" ?(?:of |de |d['’])?")
 # Where a statement of a unit may start: not inside a word or a number.
-_STARTS = re.compile(rf"(?<!{LETTER}){LETTER}|[$€£¥₹₩₽%‰°℃μµ千万萬百十亿億兆元円美欧日人]|(?<![0-9.,])['’]?000")
+_STARTS = re.compile(
+    rf"(?<!{LETTER}){LETTER}|[$€£¥₹₩₽%‰°℃μµ千万萬百十亿億兆元円美欧日人]|(?<![0-9.,])['’]?000|(?<=in )1"
+)
 _AFTER_NUMBER = re.compile(r"(?:[0-9]|(?i:\b(?:a|one|two|three|four|five|six|seven|eight|nine|ten)))[ -]?\Z")
 _AFTER_YEAR = re.compile(r"(?<![0-9$€£.,])(?:19|20)[0-9]{2} \Z")
 _BEFORE_NUMBER = re.compile(r" ?\(?-?(?!000|(?:19|20)[0-9]{2}\b)[0-9]")
 _INTRODUCED = re.compile(r"(?:[(\[:,/] ?|(?i:\b(?:in|en|as a|many) ))\Z")
+_ASIDE = re.compile(r"(?:\(s|(?<![^0-9])\([a-z])\Z")  # Price(s), Item 1(g)
 _CLOSED = re.compile(r" ?(?:[)\],;?.]|\Z)")
 
 
@@ -209,11 +212,10 @@ def units_after(text: str, position: int, currency: str = "") -> tuple[list[Unit
     return ([Unit(scale)] if start == position else [Unit(scale), NO_UNIT]), end
 
 
-def _stated_at(text: str, start: int) -> tuple[Unit, int]:
+def _stated_at(text: str, start: int, after_currency: bool) -> tuple[Unit, int]:
     """The part of a unit's statement that starts here, and where it ends."""
     if scaled := _scaled_currency_at(text, start):
         return scaled
-    introduced = _INTRODUCED.search(text, max(0, start - 6), start)
     name, end = _name_at(text, start)
     if is_currency(name):
         after = _skip(_GAP, text, end)
@@ -221,21 +223,26 @@ def _stated_at(text: str, start: int) -> tuple[Unit, int]:
             return Unit(SCALE_LETTERS[letter[0]], name), letter.end()
         return Unit(0, name), end
     word = _SCALE.match(text, start)
+    letter = _LETTER_SCALE.match(text, start)
+    if thousands := _THOUSANDS.match(text, start):
+        return Unit(3), thousands.end()
+    if not (name or word or letter):
+        return NO_UNIT, start
+    introduced = _INTRODUCED.search(text, max(0, start - 6), start)
     if word and word.end() > end:
         counted, counted_end = _name_at(text, _skip(_OF, text, word.end()))
-        if word[0].isascii() or introduced or counted:
+        # Not "it reached millions", nor "Nashville, TN".
+        is_state = word[0] in ("TN", "MD", "MN")
+        if after_currency or counted or (introduced and not is_state) or word[0] == text:
             return Unit(SCALE_WORDS.get(word[0].lower(), 0), counted), counted_end if counted else word.end()
     if word and word[0].lower() == "miles" and (text.endswith("en ", 0, start) or text.startswith(" de ", end)):
         return Unit(3), end
-    if thousands := _THOUSANDS.match(text, start):
-        return Unit(3), thousands.end()
     if name == "%" and (introduced or text[start] == "%"):
         return Unit(0, name), end
-    if name and introduced and _CLOSED.match(text, end) and not text.endswith("(s", 0, end):  # not "Price(s)"
+    if name and introduced and _CLOSED.match(text, end) and not _ASIDE.search(text, max(0, end - 3), end):
         is_rate = text[start - 1] == "/"
         is_heading = name in ("year", "month", "day") and text[start:end].lower() == name
         return NO_UNIT if is_rate or is_heading else Unit(0, name), end
-    letter = _LETTER_SCALE.match(text, start)
     if letter and introduced and letter[0] in ("K", "k", "M", "MM"):
         counted, _ = _name_at(text, _skip(_GAP, text, letter.end()))
         if is_currency(counted) or text.startswith(")", letter.end()):
@@ -251,8 +258,8 @@ def unit_in(text: str) -> Unit:
         start = match.start()
         if start < position:
             continue
-        unit, position = _stated_at(text, start)
-        if unit == NO_UNIT:
+        unit, position = _stated_at(text, start, after_currency=is_currency(name))
+        if not (unit.scale or unit.name):
             continue
         window = max(0, start - 8)
         if _AFTER_NUMBER.search(text, window, start) and not _AFTER_YEAR.search(text, window, start):
