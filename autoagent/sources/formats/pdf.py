@@ -8,14 +8,14 @@ import re
 import threading
 from collections import Counter
 from contextlib import closing
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from autoagent.core.errors import Refused
 from autoagent.sources.formats.pdf_captions import add_captions, carry_over
 from autoagent.sources.formats.pdf_columns import reading_order
 from autoagent.sources.formats.pdf_lines import Line, has_currency_sign
 from autoagent.sources.formats.pdf_prose import Paragraph, Style, paragraphs, settle_hyphens, style_of
-from autoagent.sources.formats.pdf_regions import split_at_tables
+from autoagent.sources.formats.pdf_regions import is_row, split_at_tables
 from autoagent.sources.formats.pdf_tables import Table, make_table
 from autoagent.sources.formats.pdf_words import Rule, read_rules, read_words
 
@@ -61,16 +61,27 @@ def _load(data: bytes) -> tuple[list[Page], str]:
                     raise Refused(f"it has more than the limit of {MAX_PAGES:,} pages")
                 pages = []
                 for page in pdf:
-                    with closing(page), closing(page.get_textpage()) as text:
-                        words, turns, sideways = read_words(text)
-                        rules = read_rules(page, turns)
-                    columns = reading_order(words, rules)
-                    for others in sideways:
-                        columns += reading_order(others, [])
-                    pages.append(Page(columns, rules))
+                    with closing(page):
+                        pages.append(_read_page(page))
                 return pages, pdf.get_metadata_value("Title")
         except pypdfium2.PdfiumError as error:
             raise Refused("it has a password" if "password" in str(error) else "it is a damaged PDF") from None
+
+
+def _read_page(page: Any) -> Page:
+    with closing(page.get_textpage()) as text:
+        words, turns, sideways = read_words(text)
+    columns = reading_order(words, [])
+    rules: list[Rule] = []
+    # Rules are slow to read, and matter only where there may be a table.
+    if len(columns) > 1:
+        rules = read_rules(page, turns)
+        columns = reading_order(words, rules)
+    elif columns and any(map(is_row, columns[0])):
+        rules = read_rules(page, turns)
+    for others in sideways:
+        columns += reading_order(others, [])
+    return Page(columns, rules)
 
 
 def _blocks(page: Page, style: Style) -> list[Paragraph | Table]:

@@ -4,44 +4,73 @@ import re
 
 from autoagent.sources.formats.pdf_lines import has_currency_sign, has_date, is_figure, step
 from autoagent.sources.formats.pdf_prose import SENTENCE_END, Paragraph
-from autoagent.sources.formats.pdf_tables import Table
+from autoagent.sources.formats.pdf_tables import NOTE, Table
 
 MAX_CAPTION = 200
-_NOTE = re.compile(r"[(（\[][^()（）]{4,150}[)）\]]")
 
 
 def add_captions(blocks: list[Paragraph | Table]) -> None:
     page_note = _page_note(blocks)
     above: list[Paragraph] = []
+    titles: list[str] = []
+    notes: list[str] = []
     last: Table | None = None
     for block in blocks:
         if isinstance(block, Paragraph):
             above.append(block)
             continue
-        titles = _titles(above)
-        if last and not above:  # a further part of the same table
-            titles = [last.caption]
-        notes = [title for title in titles if _NOTE.fullmatch(title)] + _own_notes(block)
-        if page_note and not notes:
-            notes = [page_note]
+        has_figures = any(is_figure(text) for row in block.rows for text in row[1:])
+        own = _own_notes(block)
+        if above:
+            titles = _titles(above, has_figures or any(block.heads))
+            notes = own
+        elif any(map(NOTE.search, own)):
+            notes = own
+        else:  # a further part of the same table, in the same unit
+            notes = own + NOTE.findall(" ".join(notes))
+        notes = [title for title in titles if NOTE.fullmatch(title)] + notes
+        if page_note and has_figures and not any(map(NOTE.search, notes)):
+            notes.append(page_note)
         block.caption = _fit(titles, notes)
+        if last and len(above) < 2 and all(len(line.text) < 70 for line in above):
+            _share_periods(last, block)
         above, last = [], block
 
 
+def _share_periods(last: Table, table: Table) -> None:
+    """A table without a header, right under one whose heads are dates, is a further part of it."""
+    if not any(table.heads) and any(map(has_date, last.heads[1:])) and _same_columns(last, table):
+        table.heads = ["", *last.heads[1:]]
+        table.caption = _fit([table.caption], NOTE.findall(last.caption))
+
+
+def _same_columns(last: Table, table: Table) -> bool:
+    pairs = zip(last.columns, table.columns, strict=False)
+    overlap = all(min(one.right, other.right) > max(one.left, other.left) for one, other in pairs)
+    return overlap and len(last.columns) == len(table.columns)
+
+
 def _page_note(blocks: list[Paragraph | Table]) -> str:
-    """A line in brackets among the titles at the top of the page."""
-    for block in blocks[:6]:
+    """The notes among the titles at the top of the page."""
+    notes = []
+    for block in blocks[:7]:
         if isinstance(block, Table) or len(block.text) > MAX_CAPTION:
             break
-        if (_NOTE.fullmatch(block.text) and " " in block.text) or (
-            _NOTE.fullmatch(block.text) and not block.text.isascii()
-        ):
-            return block.text
-    return ""
+        if NOTE.fullmatch(block.text) or _is_bare_note(block):
+            notes.append(block.text)
+    return " ".join(notes)
 
 
-def _titles(above: list[Paragraph]) -> list[str]:
-    """The title lines, or the sentence, that come last before a table."""
+def _is_bare_note(paragraph: Paragraph) -> bool:
+    """Whether a short line is neither a title, a sentence nor an amount, such as "€ thousand" or "in tonnes"."""
+    text = paragraph.text
+    if len(text) > 70 or SENTENCE_END.search(text) or any(map(str.isdigit, text)):
+        return False
+    return text[0].islower() or has_currency_sign(text) or "：" in text
+
+
+def _titles(above: list[Paragraph], is_data: bool) -> list[str]:
+    """The title lines, or the sentence, that come last before a table. Above signatures, a sentence says nothing."""
     titles: list[str] = []
     below = None
     for paragraph in reversed(above[-6:]):
@@ -49,7 +78,7 @@ def _titles(above: list[Paragraph]) -> list[str]:
         if below and step(paragraph.lines[-1], below.lines[0]) > 4.5:
             break
         if not paragraph.is_heading and (len(text) > 150 or (SENTENCE_END.search(text) and len(text) > 45)):
-            if not titles or text.endswith((":", "：")) or all(_NOTE.fullmatch(title) for title in titles):
+            if text.endswith((":", "：")) or (is_data and all(NOTE.fullmatch(title) for title in titles)):
                 titles.insert(0, _last_sentence(text))
             break
         titles.insert(0, text)
@@ -67,14 +96,14 @@ def _own_notes(table: Table) -> list[str]:
     """What the header's first cell, or a line right under the header, says of the whole table."""
     corner = table.heads[0]
     dated = any(has_date(head) for head in table.heads[1:])
-    notes = []
-    if corner and (dated or _NOTE.search(corner) or has_currency_sign(corner) or corner[0].islower()):
+    notes = list(table.notes)
+    if corner and (dated or NOTE.search(corner) or has_currency_sign(corner) or corner[0].islower()):
         notes.append(corner)
-    shared = [set(_NOTE.findall(head)) for head in table.heads[1:]]
+    shared = [{note for note in NOTE.findall(head) if head.endswith(note)} for head in table.heads[1:]]
     if shared:
         notes += sorted(set.intersection(*shared))
     first = [text for text in table.rows[0] if text]
-    if len(first) == 1 and _NOTE.fullmatch(first[0]) and not is_figure(first[0]):
+    if len(first) == 1 and NOTE.fullmatch(first[0]) and not is_figure(first[0]):
         notes += first
     return notes
 
@@ -96,13 +125,12 @@ def carry_over(before: list[Paragraph | Table], blocks: list[Paragraph | Table])
     if not last or not first or len(last.columns) != len(first.columns):
         return
     if any(first.heads):
-        if first.heads == last.heads and blocks[0] is first:
-            first.caption = last.caption
+        if first.heads == last.heads and blocks[0] is first and last.caption:
+            first.caption = _fit([last.caption], first.notes)
         return
-    pairs = zip(last.columns, first.columns, strict=True)
-    if all(min(one.right, other.right) > max(one.left, other.left) for one, other in pairs):
+    if _same_columns(last, first):
         first.heads = last.heads
-        first.caption = last.caption or first.caption
+        first.caption = _fit([last.caption or first.caption], first.notes)
 
 
 def _at_edge(blocks: list[Paragraph | Table]) -> Table | None:

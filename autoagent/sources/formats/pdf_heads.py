@@ -44,11 +44,8 @@ def header_length(lines: list[Line], rules: list[Rule]) -> int:
             if labelled and _starts_body(labelled, lines[index - 1], line, rules):
                 break
             labelled = line
-        if (
-            len(line.cells) > 1
-            or line.left > labels_end
-            or (length > first and index > 0 and step(lines[index - 1], line) < 0.8)
-        ):
+        half_a_line_lower = length == index > first and step(lines[index - 1], line) < 0.8
+        if len(line.cells) > 1 or line.left > labels_end or half_a_line_lower:
             length = index + 1
     # A lone line under the heads that is centred on the labels is a sub-heading.
     while length > first + 1 and len(lines[length - 1].cells) == 1 and lines[length - 1].right < lines[first].left:
@@ -67,10 +64,13 @@ def _is_body(line: Line, labels_end: float) -> bool:
 
 def _heads_are_numbers(lines: list[Line], labels_end: float) -> bool:
     first, *rest = (line for line in lines if len(line.cells) > 1)
-    if len(rest) < 2 or not all(cell.text[0].isdigit() for cell in first.cells[1:]):
+    if len(rest) < 2:
         return False
     unlabelled = first.left > labels_end and all(line.left < labels_end for line in rest)
-    return unlabelled or (first.bold and not any(line.cells[0].bold for line in rest))
+    plain = all(cell.text[0].isdigit() for cell in first.cells[1:])
+    if unlabelled:
+        return plain or first.bold
+    return plain and first.bold and not any(line.cells[0].bold for line in rest)
 
 
 def _starts_body(labelled: Line, above: Line, line: Line, rules: list[Rule]) -> bool:
@@ -103,41 +103,60 @@ def _stands_out(lines: list[Line], index: int, rules: list[Rule]) -> bool:
 def column_heads(header: list[Line], below: Line, columns: list[Column], rules: list[Rule]) -> list[str]:
     """Merges the header's lines into one head for each column."""
     heads = [""] * len(columns)
+    # Where heads are underlined, one that spans several columns has a rule too.
+    uses_rules = bool(header) and any(rule.left > columns[0].centre for rule in rules_between(header[0], below, rules))
     for index in range(len(header) - 1, -1, -1):
         line = header[index]
         lower = next((other for other in header[index + 1 :] if step(line, other) > 0.8), below)
         under = rules_between(line, lower, rules)
         texts = [""] * len(columns)
         for cell in line.cells:
-            for place in _span(cell, line, columns, heads, under):
+            for place in _span(cell, line, columns, heads, under, uses_rules and not under):
                 texts[place] = join_wrapped(texts[place], cell.text)
         heads = [join_wrapped(text, head) for text, head in zip(texts, heads, strict=True)]
     return heads
 
 
-def _span(cell: Cell, line: Line, columns: list[Column], heads: list[str], under: list[Rule]) -> list[int]:
-    """The columns that a cell of the header stands over, given the heads below it."""
+def _span(
+    cell: Cell, line: Line, columns: list[Column], heads: list[str], under: list[Rule], unruled: bool
+) -> list[int]:
+    """The columns that a cell stands over, given the heads below it. `unruled` means that it lacks a span's rule."""
     own = column_of(cell, columns)
     values = list(range(1, len(columns)))
     if not values or (own == 0 and (cell.left < columns[0].centre or len(line.cells) > 1)):
         return [0]
     others = [other for other in line.cells if other is not cell and column_of(other, columns) > 0]
-    for rule in under:
-        if rule.left < cell.centre < rule.right and not any(rule.left < other.centre < rule.right for other in others):
-            ruled = [place for place in values if rule.left < columns[place].centre < rule.right]
-            if ruled and (rule.left > columns[0].centre or any(heads[1:])):
-                return ruled
+    if ruled := _ruled_span(cell, others, columns, under):
+        return ruled
     touched = [place for place in values if columns[place].overlap(cell) > 0]
-    if not any(heads[1:]):
-        spans_all = not others and (len(touched) != 1 or _is_central(cell, columns))  # such as a unit under the heads
-        return values if spans_all else [own]
-    repeated = heads.count(heads[own]) > 1 and len(set(heads[1:])) > 1
-    repeated = repeated or (not others and all(has_date(head) for head in heads[1:]) and _is_central(cell, columns))
-    if len(touched) == 1 and not repeated and abs(columns[own].centre - cell.centre) < 3 * line.size:
-        return [own]
+    central = not others and _is_central(cell, columns)
+    if not any(heads[1:]):  # the lowest line, which may be a unit under the heads
+        if central:
+            return values
+        if others or len(touched) < 2:
+            return [own]
+        return _centred_span(cell, others, columns) or touched
     if len(others) + 1 >= len(values):
         return [own]
-    return _even_share(cell, others, columns) or _centred_span(cell, others, columns) or touched or [own]
+    share = _even_share(cell, others, columns)
+    if len(touched) == 1 and abs(columns[own].centre - cell.centre) < 3 * line.size:
+        # Over one column, it is the first line of that head, unless the heads below form a series.
+        if share and not unruled and heads[1:] == heads[1 : 1 + len(share)] * (len(others) + 1):
+            return share
+        is_series = all(has_date(head) for head in heads[1:]) or len({len(head) for head in heads[1:]}) == 1
+        starts = own == 1 and not others and len(heads[own]) < 5
+        return values if is_series and (central or starts) else [own]
+    return share or _centred_span(cell, others, columns) or touched or [own]
+
+
+def _ruled_span(cell: Cell, others: list[Cell], columns: list[Column], under: list[Rule]) -> list[int]:
+    """The columns over a rule that lies under this cell alone, and is more than its underline."""
+    for rule in under:
+        shared = any(rule.left < other.centre < rule.right for other in others)
+        underline = abs(rule.right - rule.left - (cell.right - cell.left)) < 4
+        if columns[0].centre < rule.left < cell.centre < rule.right and not shared and not underline:
+            return [place for place, column in enumerate(columns) if rule.left < column.centre < rule.right]
+    return []
 
 
 def _is_central(cell: Cell, columns: list[Column]) -> bool:
@@ -158,7 +177,7 @@ def _even_share(cell: Cell, others: list[Cell], columns: list[Column]) -> list[i
 
 
 def _centred_span(cell: Cell, others: list[Cell], columns: list[Column]) -> list[int]:
-    """The widest run of free columns that the cell is centred over."""
+    """The widest run of free columns that the cell is centred over. A lone cell at the left spans them all."""
     taken = {column_of(other, columns) for other in others}
     own = max(1, column_of(cell, columns))
     best: list[int] = []
@@ -168,6 +187,6 @@ def _centred_span(cell: Cell, others: list[Cell], columns: list[Column]) -> list
             off_centre = abs((columns[start].left + columns[end].right) / 2 - cell.centre)
             if off_centre < 2 * cell.size and len(span) > len(best) and taken.isdisjoint(span):
                 best = span
-    if len(best) < 2 and not others:
-        return list(range(1 if own <= 2 else own, len(columns)))
+    if len(best) < 2 and not others and own <= 2:
+        return list(range(1, len(columns)))
     return best

@@ -126,19 +126,32 @@ def _runs(words: list[Word], size: float) -> list[list[Word]]:
     gaps = [after.left - before.right for before, after in pairwise(words)]
     if max(gaps, default=0) < 0.4 * size:
         return [words]
-    # Justified and typewritten lines have wide spaces, all alike.
-    spaces = [gap for gap, word in zip(gaps, words, strict=False) if word.text[-1].isalpha() and gap < 1.5 * size]
-    space = min(spaces, default=0)
-    alike = sum(gap - space < 0.08 * size for gap in spaces)
-    wide = max(0.75 * size, 2.3 * space if alike >= 3 else 0, 1.2 * space if space < 0.65 * size else 0)
+    space = _stretched_space(words, gaps, size)
     runs = [[words[0]]]
     for (before, word), gap in zip(pairwise(words), gaps, strict=True):
-        figures = gap > max(0.45 * size, 1.2 * space) and is_figure(before.text) and is_figure(word.text)
-        if gap > wide or figures:
+        limit = 0.45 if gap > 0.45 * size and is_figure(before.text) and is_figure(word.text) else 0.75
+        if gap > limit * size and not _is_space(before, gap, space):
             runs.append([word])
         else:
             runs[-1].append(word)
     return runs
+
+
+def _stretched_space(words: list[Word], gaps: list[float], size: float) -> float:
+    """The width of a space in a justified or typewritten line: several gaps alike, before words in lower case."""
+    spaces = [gap for gap, word in zip(gaps, words[1:], strict=True) if word.text[0].islower() and gap < 2.5 * size]
+    for space in sorted(spaces):
+        alike = sum(abs(gap - space) < 0.05 * size for gap in gaps)
+        if space > 0.35 * size and (alike >= 3 or space < 0.65 * size):
+            return space
+    return 0
+
+
+def _is_space(before: Word, gap: float, space: float) -> bool:
+    """Two spaces may follow a full stop."""
+    if before.text.endswith((".", ":", ";", ",")) and not is_figure(before.text):
+        return gap < 2.2 * space
+    return gap < 1.15 * space
 
 
 def _is_currency_sign(word: Word) -> bool:
@@ -153,6 +166,8 @@ def _join_signs(runs: list[list[Word]]) -> list[list[Word]]:
     joined = [runs[0]]
     for run in runs[1:]:
         before = joined[-1]
+        if len(run) == 2 and _is_currency_sign(run[1]) and _is_note_mark(run[0], before[-1]):
+            before.append(run.pop(0))
         after_figure = any(map(str.isdigit, before[-1].text)) or before[-1].text in "—–-)"
         closes = run[0].text in (")", "%", ")%", "%)") or (signs_trail and _is_currency_sign(run[0]))
         opens = before[-1].text == "(" or (not signs_trail and _is_currency_sign(before[-1]))
@@ -191,6 +206,8 @@ def _touch(before: Word, word: Word) -> bool:
     gap = (word.left - before.right) / word.size
     if word.order == before.order + len(before.text):
         return gap < 0.5
+    if word.text in (".", ",", ";", ":", ")", ").", "),"):
+        return gap < 0.1
     return abs(gap) < 0.03 and word.base == before.base and not word.text[0].isupper()
 
 

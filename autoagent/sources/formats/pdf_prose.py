@@ -75,6 +75,8 @@ def _goes_on(group: list[Line], line: Line, left: float, right: float, spacing: 
     before, text = above.text, line.text
     ended = SENTENCE_END.search(before) is not None
     runs_on = not ended and text[0].islower() and not MARKER.fullmatch(text.split()[0])
+    if CJK.match(before[-1]) and CJK.match(text):  # no lower case tells here
+        runs_on = not ended and len(before) >= 20 and above.bold == line.bold and line.left < above.left + 1
     if step(above, line) > max(1.22 * spacing, 1.6 if runs_on else 0) or not 0.85 < line.size / above.size < 1.18:
         return False
     if before.endswith(SOFT_HYPHEN) or (len(group) == 1 and MARKER.fullmatch(before) and line.left > above.right):

@@ -1,5 +1,7 @@
 """Finds the lines that make up each table."""
 
+from itertools import pairwise, product
+
 from autoagent.sources.formats.pdf_lines import MARKER, Line, has_date, is_figure, rules_between, step
 from autoagent.sources.formats.pdf_words import Rule
 
@@ -63,10 +65,9 @@ def _is_level_with(line: Line, row: Line) -> bool:
 
 
 def _share_gap(line: Line, row: Line) -> bool:
-    for before, after in zip(line.cells, line.cells[1:], strict=False):
-        for one, other in zip(row.cells, row.cells[1:], strict=False):
-            if min(after.left, other.left) - max(before.right, one.right) > 0.2 * line.size:
-                return True
+    for (before, after), (one, other) in product(pairwise(line.cells), pairwise(row.cells)):
+        if min(after.left, other.left) - max(before.right, one.right) > 0.2 * line.size:
+            return True
     return line.right < row.left or row.cells[0].left > line.cells[0].right + line.size
 
 
@@ -75,6 +76,8 @@ def _opens_table(lines: list[Line], index: int, end: int, rows: list[Line]) -> b
     line = lines[index]
     space = max(step(lines[at - 1], lines[at]) for at in range(end, index + 1))
     if not has_figures(rows[-1]):
+        if has_figures(line) and len(line.cells) >= len(rows[-1].cells) and not any(map(has_figures, rows)):
+            return False  # the first row under a header
         return space > 3.2 or (space > 2 and line.bold and not any(row.bold for row in rows[-2:]) and len(rows) > 1)
     if has_figures(line):
         return space > 2.8 and len(line.cells) != len(rows[-1].cells) and index > end and len(rows) > 3
@@ -90,6 +93,9 @@ def _crosses_columns(line: Line, rows: list[Line]) -> bool:
         return False
     if row.left > line.left + 6 * line.size and not has_figures(row):  # a header with no cell over the labels
         return line.right > row.cells[0].right
+    inside = row.left + line.size < line.left and line.right < row.right
+    if not any(map(has_figures, rows)) and (inside or line.text[0] + line.text[-1] in ("()", "（）")):
+        return False  # it may be a note under the heads
     starts_first = line.left < max(row.cells[0].right, margin + 4 * line.size)
     return starts_first and line.right > row.cells[1].left + line.size
 
@@ -124,7 +130,7 @@ def _start(lines: list[Line], first: int, end: int, limit: int, rules: list[Rule
     start = first
     for index in range(first - 1, max(limit, first - 8) - 1, -1):
         line, below = lines[index], lines[index + 1]
-        if step(line, below) > 2.3 or len(line.cells) > 1 or line.size > 1.3 * lines[first].size:
+        if step(line, below) > 2.7 or len(line.cells) > 1 or line.size > 1.3 * lines[first].size:
             break
         underlined = any(
             labels_end < rule.left < line.left + 1 and rule.right > line.right - 1
@@ -146,11 +152,12 @@ def _is_table(lines: list[Line]) -> bool:
     if any(has_figures(row) for row in rows):
         return True
     # Gaps that only happen to meet, as in prose, are narrow and do not line up.
-    lined_up = 0
-    for above, below in zip(rows, rows[1:], strict=False):
-        for one in above.cells[1:]:
-            for other in below.cells[1:]:
-                distance = min(abs(one.left - other.left), abs(one.right - other.right), abs(one.centre - other.centre))
-                lined_up += distance < 2 and (one is not above.cells[-1] or abs(one.left - other.left) < 2)
-    wide = all(max(b.left - a.right for a, b in zip(r.cells, r.cells[1:], strict=False)) > 2 * r.size for r in rows)
-    return wide or lined_up >= max(1, len(rows) / 3)
+    wide = all(any(after.left - before.right > 2 * row.size for before, after in pairwise(row.cells)) for row in rows)
+    return wide or sum(_line_up(above, below) for above, below in pairwise(rows)) >= max(1, len(rows) / 3)
+
+
+def _line_up(above: Line, below: Line) -> bool:
+    for one, other in product(above.cells[1:], below.cells[1:]):
+        if abs(one.left - other.left) < 2 or abs(one.centre - other.centre) < 1:
+            return True
+    return False

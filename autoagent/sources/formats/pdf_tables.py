@@ -1,5 +1,6 @@
 """Puts a table's lines into columns and rows."""
 
+import re
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -7,12 +8,15 @@ from autoagent.sources.formats.pdf_heads import Column, column_heads, column_of,
 from autoagent.sources.formats.pdf_lines import CJK, Cell, Line, is_figure, join_wrapped, rules_between, step
 from autoagent.sources.formats.pdf_words import SOFT_HYPHEN, Rule
 
+NOTE = re.compile(r"[(（\[][^()（）]{2,150}[)）\]]")
+
 
 @dataclass
 class Table:
     heads: list[str]
     rows: list[list[str]]
     columns: list[Column]
+    notes: list[str]
     caption: str = ""
 
     def markdown(self) -> str:
@@ -27,8 +31,19 @@ def make_table(lines: list[Line], rules: list[Rule]) -> Table:
     if not any(len(line.cells) > 1 for line in lines[length:]):
         length = 0
     header, body = lines[:length], lines[length:]
+    if length > 1 and len(header[-1].cells) == 2 and NOTE.fullmatch(header[-1].cells[1].text):
+        last = header[-1]
+        if last.left < min(line.left for line in body) + 2 * last.size:  # a sub-heading shares its line with a note
+            header[-1] = Line(last.cells[1:], last.base, last.size)
+            body.insert(0, Line(last.cells[:1], last.base, last.size))
     columns = _columns(header, body)
-    return Table(column_heads(header, body[0], columns, rules), _rows(body, columns, rules), columns)
+    heads = column_heads(header, body[0], columns, rules)
+    notes = [line.text for line in header if NOTE.fullmatch(line.text)]
+    for note in notes:  # one that holds for every column is said once, in the caption
+        if len(heads) > 2 and all(note in head for head in heads[1:]):
+            heads[1:] = [" ".join(head.replace(note, "").split()) for head in heads[1:]]
+    notes = [note for note in notes if sum(note in head for head in heads) != 1]
+    return Table(heads, _rows(body, columns, rules), columns, notes)
 
 
 def _columns(header: list[Line], body: list[Line]) -> list[Column]:
@@ -73,7 +88,7 @@ def _rows(body: list[Line], columns: list[Column], rules: list[Rule]) -> list[li
             goes_on = False
         elif step(above, line) < 0.85:  # cells that are centred on the height of their row
             goes_on = True
-        elif row[0].endswith((":", "：")) and new[0]:
+        elif any(one.endswith((":", "：")) and other for one, other in zip(row, new, strict=True)) and _has_label(new):
             goes_on = False
         elif grid and (not with_figures or not any(new[1:]) or not any(row[1:]) or not new[0]):
             goes_on = (step(above, line) < 1.6 and above.cells[0].bold == line.cells[0].bold) or not new[0]
@@ -84,6 +99,10 @@ def _rows(body: list[Line], columns: list[Column], rules: list[Rule]) -> list[li
         else:
             rows.append(new)
     return rows
+
+
+def _has_label(texts: list[str]) -> bool:
+    return bool(texts[0]) or any(text.endswith((":", "：")) for text in texts)
 
 
 def _texts(line: Line, columns: list[Column]) -> list[str]:
@@ -116,7 +135,7 @@ def _wraps(above: Line, line: Line, row: list[str], new: list[str], columns: lis
         return runs_on or closer
     if any(row[1:]):
         return not new[0].endswith(":") and (runs_on or closer)
-    if row[0].endswith(";"):
+    if row[0].endswith(";") or (line.bold and len(line.cells) == 1 and distance < 1.05 and line.left > above.left):
         return True
     return runs_on or (_fills_column(above.cells[0], line.cells[0], columns) and line.left > above.left - 1)
 
