@@ -11,7 +11,7 @@ import pytest
 from stage import DONE, do
 
 from autoagent.core.text import slug
-from autoagent.documents.template import parse
+from autoagent.templates.template import parse
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -4,15 +4,15 @@ import json
 
 import docx
 import pytest
+from autoagent.documents.numbers import unsupported
 from hypothesis import given
 from hypothesis import strategies as st
 from stage import do, write
 
 import autoagent
 from autoagent.core.text import decode
-from autoagent.documents.numbers import unsupported
+from autoagent.sources.formats.tables import read_csv
 from autoagent.sources.passages import LONGEST, cut
-from autoagent.sources.tables import read_csv
 
 SOURCE = "# Bridge\n\nThe bridge opened in March 1932. It cost 1,200 pounds, and it’s “very long”.\n"
 NOTE = '\n\n[^1]: Bridge, sources/my bridge.md: "{}"\n'

@@ -1,5 +1,4 @@
 import pytest
-
 from autoagent.core.goal import Goal, files_to_write
 
 

@@ -4,10 +4,10 @@ from hypothesis import strategies as st
 from stage import DONE, do, write
 
 from autoagent.core.errors import Mistake
-from autoagent.documents.conform import problems
-from autoagent.documents.folder import starters
 from autoagent.documents.merge import merge
-from autoagent.documents.template import Repeat, parse
+from autoagent.templates.conform import problems
+from autoagent.templates.folder import starters
+from autoagent.templates.template import Repeat, parse
 
 PIER = "# Pier\n\n## Age\n\n{how old it is}\n\n## Owner\n\n- **Name:** {who owns it}\n\n"
 PIER += "| Part | Cost |\n|---|---|\n| Deck | {cost} |\n"

@@ -6,9 +6,9 @@ from contextlib import suppress
 
 from autoagent.core.errors import AgentError
 from autoagent.core.events import RunEnded
-from autoagent.core.text import one_line, plain, some
-from autoagent.documents.citations import OUR_MARKER
-from autoagent.documents.markdown import inert
+from autoagent.core.markdown import inert
+from autoagent.core.text import one_line, plain
+from autoagent.evidence.citations import OUR_MARKER
 from autoagent.sources.archive import Archive
 from autoagent.workspace.files import Files
 from autoagent.workspace.state import RunState
@@ -22,7 +22,7 @@ def count_sources(state: RunState, ended: RunEnded, files: Files, archive: Archi
         with suppress(AgentError, OSError):
             numbers.update(map(int, OUR_MARKER.findall(files.text(path))))
     passages = archive.passages(numbers)
-    cited = {one.location for one in passages}
+    cited = {one.title if one.kind == "query" else one.location for one in passages if one.kind != "calculation"}
     pages = {source.location for source in archive.sources("web") if source.fetched >= state.started}
     at_hand = pages | set(files.workspace.files("sources"))
     unreadable = {location for location in state.failed if location not in cited | pages} - {"web search"}
@@ -33,11 +33,15 @@ def count_sources(state: RunState, ended: RunEnded, files: Files, archive: Archi
 
 
 def write_account(state: RunState, ended: RunEnded, reused: list[str], files: Files) -> str:
-    absent = [f"{path}: {some(one.not_found, 10)}" for path, one in state.filled.items() if one.not_found and one.found]
+    remarks: dict[str, list[str]] = {"Unsure": [], "Not found": [], "Shortened": []}
+    for path, filled in state.filled.items():
+        for name in dict.fromkeys([*filled.remarks, *filled.not_found]):
+            title = "Unsure" if name in filled.unsure else "Not found" if name in filled.not_found else "Shortened"
+            remarks[title].append(inert(one_line(f"{path}, {name.rstrip('?')}: {filled.remarks.get(name, '')}", 500)))
     lists = {
         "Delivered": [f"[{re.sub(r'[][]', '', path)}](<../{path}>)" for path in ended.files] or ["No files."],
         "Not delivered": map(inert, ended.gaps),
-        "Not in the sources": map(inert, absent),
+        **remarks,
         "Sources that failed": (inert(f"{location}: {cause}") for location, cause in state.failed.items()),
         "Pages reused from an earlier run": map(inert, reused),
         "Assumed in place of asking": map(inert, state.assumptions),

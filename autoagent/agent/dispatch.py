@@ -19,11 +19,11 @@ from autoagent.core.settings import redact
 from autoagent.core.text import digest, plain
 from autoagent.core.threads import side_by_side, within
 from autoagent.model.budget import Budget
-from autoagent.sources.extract import Document
+from autoagent.sources.formats.extract import Document
 
 DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 GRACE_SECONDS = 2  # for a document to be rendered with its gaps
-RESUME_THEMSELVES = ("fill_template", "answer_question", "research")
+RESUME_THEMSELVES = ("fill_template", "answer_question", "make_table", "research")
 ALREADY_INDEXED = ("read_file", "browse_website", "recall", "search_files", "help")
 UNKNOWN = "The run was interrupted during this command, and its outcome is unknown. It was not repeated."
 

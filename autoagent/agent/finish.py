@@ -8,11 +8,11 @@ from autoagent.agent.plan import Checklist
 from autoagent.core.errors import AgentError
 from autoagent.core.text import decode, digest, some
 from autoagent.documents.check import Checker
-from autoagent.documents.citations import cite
-from autoagent.documents.conform import problems
-from autoagent.documents.template import parse
+from autoagent.evidence.citations import cite
 from autoagent.model.client import Model
 from autoagent.sources.archive import Archive
+from autoagent.templates.conform import problems
+from autoagent.templates.template import parse
 from autoagent.workspace.files import Files
 from autoagent.workspace.paths import OWN_FOLDERS
 from autoagent.workspace.state import RunState
@@ -142,6 +142,8 @@ class Finish:
             text = self.files.text(path) if self.files.exists(path) else ""
             if filled.not_checked and "Not checked" in text:
                 gaps.append(f"{path}: not checked: {some(filled.not_checked, 10)}.")
+            elif not filled.found and filled.unsure and "Unsure" in text:
+                gaps.append(f"{path}: no value passed its review.")
             elif not filled.found and "Not found" in text:
                 gaps.append(f"{path}: the sources had nothing for any slot.")
         return gaps

@@ -1,65 +1,88 @@
-"""Leads a small model: where the next move is obvious, the runtime makes it."""
+"""Leads a small model: the runtime takes the steps that follow from the brief."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from autoagent.agent.chores import HANDIWORK, Chores
-from autoagent.agent.ruts import key_of
+from autoagent.agent.changes import Changes, confirms
+from autoagent.agent.finish import Finish
+from autoagent.agent.history import History
+from autoagent.agent.ruts import Ruts, key_of
 from autoagent.core.errors import Refused
-from autoagent.core.events import Replied
-from autoagent.core.goal import files_to_write
-from autoagent.core.language import coverage
+from autoagent.core.events import Briefed, Change, Deliverable, Emit, Notice, Replied
+from autoagent.core.prompts import section
 from autoagent.core.text import slug, some
-from autoagent.documents.survey import aspect
+from autoagent.memory.instructions import standing
+from autoagent.model.client import Model
+from autoagent.templates.folder import Folder
+from autoagent.workspace.files import Files
+from autoagent.workspace.state import RunState
 
-if TYPE_CHECKING:
-    from autoagent.agent.loop import Agent
-
-PROSE = (".md", ".txt")
-_SUM = re.compile(
-    r"(?:what is|what's|calculate|compute|work out) ([\d(][\d\s.,()]*(?:[-+*/×^][\d\s.,()]+)+)(?:[?.]|$| and )", re.I
-)
+PROSE = (".md", ".markdown", ".txt")
 
 
 def _step(essence: str, name: str, /, **args: Any) -> Replied:
     return Replied([{"name": name, "args": args}], essence=essence)
 
 
-def file_for(agent: "Agent", name: str) -> str:
+def _free_name(stem: str, files: Files) -> str:
+    number = 1
+    while files.exists(path := f"{stem}.md" if number == 1 else f"{stem}-{number}.md"):
+        number += 1
+    return f"./{path}"
+
+
+def file_for(name: str, state: RunState, templates: Folder, files: Files) -> str:
     """Where a template's document belongs."""
-    run, state = agent.run, agent.run.state
-    if output := run.templates.get(name).output:
+    if output := templates.get(name).output:
         return output
     if earlier := [path for path, filled in state.filled.items() if filled.template == name]:
         return f"./{earlier[-1]}"
-    if wanted := [path for path in state.outputs if path.lower().endswith(PROSE) and path not in state.changed]:
-        return max(wanted, key=lambda path: coverage(name[:-3], path))
-    stem, number = slug(re.sub(r"(?i)^use_|[ _-]?template", "", name[:-3])) or "report", 1
-    while run.files.exists(path := f"{stem}{f'-{number}' * (number > 1)}.md"):
-        number += 1
-    return f"./{path}"
+    work = [one for one in state.brief.work if one["file"].lower().endswith(PROSE) and one["file"] not in state.changed]
+    is_users = {one["file"] for one in work if files.exists(one["file"]) and files.last_written(one["file"]) is None}
+    meant = [one for one in work if one["template"] == name]
+    meant += [one for one in work if not one["template"] and one["file"] not in is_users]
+    if meant:
+        return meant[0]["file"]
+    return _free_name(slug(re.sub(r"(?i)^use_|[ _-]?template", "", name[:-3])) or "report", files)
 
 
 class Lead:
     """Each method offers the moves of one kind of work, and the first that has not been made is taken."""
 
-    def __init__(self, agent: "Agent") -> None:
-        self._agent, self._run, self._state, self._goal = agent, agent.run, agent.run.state, agent.goal
-        self._chores = Chores(agent)
+    def __init__(
+        self,
+        model: Model,
+        files: Files,
+        state: RunState,
+        templates: Folder,
+        finish: Finish,
+        history: History,
+        ruts: Ruts,
+        emit: Emit,
+        began: float,
+        has_packs: bool,
+    ) -> None:
+        self._model, self._files, self._state, self._templates, self._finish = model, files, state, templates, finish
+        self._history, self._ruts, self._emit, self._began, self._has_packs = history, ruts, emit, began, has_packs
         self._made: set[str] = set()  # no move is made twice, until the user says something new
         self._heard = 0.0
 
+    @property
+    def _brief(self) -> Briefed:
+        return self._state.brief
+
     def next(self) -> Replied | None:
         """None leaves the step to the model."""
-        heard = max((note.at for note in self._agent.history.notes.values() if note.by_user), default=0.0)
+        heard = max((note.at for note in self._history.notes.values() if note.by_user), default=0.0)
         if heard != self._heard:
             self._made, self._heard = set(), heard
-        with suppress(Refused):
-            for moves in (self._templates, self._research, self._files, self._finish):
+        kinds: list[Callable[[], Iterator[Replied]]] = [self._fill, self._research, self._change_files, self._end]
+        for moves in kinds:
+            with suppress(Refused):
                 for step in moves():
-                    if self._is_new(key_of(step.commands[0])):
+                    if self._is_new(key_of(step.commands[0])) and self._is_wanted(step):
                         return step
         return None
 
@@ -68,98 +91,111 @@ class Lead:
         self._made.add(move)
         return not known
 
+    def _is_wanted(self, step: Replied) -> bool:
+        """A document replaces a file of the user's only if they asked for that."""
+        name, path = step.commands[0]["name"], step.commands[0]["args"].get("file", "").removeprefix("./")
+        if name not in ("fill_template", "answer_question", "make_table", "research") or not self._files.exists(path):
+            return True
+        if self._files.last_written(path) or path not in self._brief.outputs:
+            return True
+        if not (wanted := confirms(self._model, self._state.users_words, Change(do="write", path=path, to=""))):
+            self._emit(Notice(f"{path} is yours, and stays as it is: your words do not clearly ask to replace it."))
+        return wanted
+
     def _is_due(self, path: str) -> bool:
         """Whether a filled document has gaps from an earlier sitting, or predates something that the user said."""
-        filled, notes = self._state.filled[path], self._agent.history.notes
+        filled, notes = self._state.filled[path], self._history.notes
         bearing = ("told", "instructions", f"template:{filled.template}")
         changed = max((note.at for key, note in notes.items() if key.startswith(bearing)), default=0.0)
-        return bool(filled.not_checked and filled.at < self._run.began) or filled.at < changed
+        return bool(filled.not_checked and filled.at < self._began) or filled.at < changed
 
-    def _documents(self, from_template: bool) -> list[str]:
-        """What this agent has filled, from the user's templates or from its own research."""
-        mine = (
-            one
-            for one in self._state.filled.values()
-            if one.agent == self._agent.name and self._run.files.exists(one.file)
-        )
-        return [one.file for one in mine if (one.template in self._state.templates) == from_template]
+    def _filled(self, from_template: bool) -> list[str]:
+        """What the run has filled, from the user's templates or from those that it built."""
+        present = (one for one in self._state.filled.values() if self._files.exists(one.file))
+        return [one.file for one in present if (one.template in self._state.templates) == from_template]
 
-    def _templates(self) -> Iterator[Replied]:
-        if self._agent.name:
-            return
-        due = [self._state.filled[path].template for path in self._documents(True) if self._is_due(path)]
-        for name in [*self._run.finish.open_templates(), *due] or self._suited():
-            if name in self._run.templates.names:
-                yield _step(f"Fill {name}", "fill_template", name=name, file=file_for(self._agent, name))
+    def _fill(self) -> Iterator[Replied]:
+        due = [self._state.filled[path].template for path in self._filled(True) if self._is_due(path)]
+        for name in [*self._finish.open_templates(), *due]:
+            if name in self._templates.names:
+                file = file_for(name, self._state, self._templates, self._files)
+                yield _step(f"Fill {name}", "fill_template", name=name, file=file)
 
-    def _suited(self) -> list[str]:
-        """The template on offer that the goal seems to mean: by its name, or as the only one there is."""
-        text, offered = self._goal.text, self._run.templates.names
-        declined = re.search(r"\b(?:no|without|not|don['’]t)\b[^.]{0,20}template", text, re.I)
-        if self._state.required or self._state.filled or declined or HANDIWORK.match(text):
-            return []
-        named = [name for name in offered if coverage(name[:-3], self._goal.prose) == 1 and not self._goal.question]
-        return named[:1] or offered * ("template" in text.lower() and len(offered) == 1)
+    def _is_researched(self, wanted: Deliverable) -> bool:
+        """Anything else is free work."""
+        has_content = wanted["questions"] or wanted["columns"] or wanted["form"] == "report"
+        return bool(has_content) and (not wanted["file"] or wanted["file"].lower().endswith(PROSE))
 
     def _research(self) -> Iterator[Replied]:
-        goal, own, inputs = self._goal, self._documents(False), self._chores.inputs()
-        outputs = [
-            name for name in files_to_write(goal.text, self._run.files.exists) if name not in self._documents(True)
+        built = self._filled(False)
+        for wanted in filter(self._is_researched, self._brief.work):
+            file = wanted["file"]
+            earlier = [path for path in built if path == file or not file]
+            if (earlier and not any(map(self._is_due, earlier))) or file in self._filled(True):
+                continue
+            if not file and self._state.required:
+                continue
+            file = file or "".join(earlier[-1:])
+            if wanted["form"] == "answer":
+                yield _step("Answer", "answer_question", question="\n".join(wanted["questions"]), file=file)
+            elif wanted["form"] == "table":
+                file = file or _free_name("table", self._files)
+                yield _step("Make the table", "make_table", file=file, row=wanted["row"], columns=wanted["columns"])
+            else:
+                topic = wanted["topic"] or self._state.goal
+                stem = slug(topic) or "research"
+                file = file or _free_name(f"{stem}/synthesis" if wanted["folders"] else stem, self._files)
+                yield _step(f"Research {topic}", "research", topic=topic, file=file, folders=wanted["folders"])
+
+    def _changes(self) -> Changes:
+        wishes = section("Instructions from the user", standing(self._files))
+        return Changes(self._model, self._files, self._brief, self._state.users_words, wishes)
+
+    def _has_free_work(self) -> bool:
+        rest = [
+            one for one in self._brief.work if not self._is_researched(one) and one["file"] not in self._state.filled
         ]
-        prose = [name for name in outputs if name.lower().endswith(PROSE)]
-        if self._documents(True) and not (outputs or (goal.parts and self._run.checklist.open)):
-            return
-        is_chore = (inputs and None not in inputs.values()) or HANDIWORK.match(goal.text) or _SUM.search(goal.text)
-        if is_chore or (own and not any(map(self._is_due, own))) or (outputs and not prose):
-            return
-        if goal.question:
-            yield _step("Answer the question", "answer_question", question=goal.question, file="".join(prose[:1]))
-        elif (goal.wants_research or inputs) and goal.topic:
-            folders = bool(re.search(r"\bfolders\b|\bdirectories\b", goal.text, re.I))
-            file = prose[-1] if prose else f"{slug(goal.topic) or 'research'}{'/synthesis' * folders}.md"
-            yield _step(f"Research {goal.topic}", "research", topic=goal.topic, file=file, folders=folders)
+        if self._state.filled or self._state.required:
+            return any(one["file"] and one["form"] != "template" for one in rest)
+        return bool(rest) or not self._brief.work
 
-    def _files(self) -> Iterator[Replied]:
-        orders = self._chores.orders(self._heard)
-        if self._state.filled and not orders and not self._chores.exact_moves():
+    def _change_files(self) -> Iterator[Replied]:
+        if not self._has_free_work() or self._has_packs:
             return
-        for path in self._chores.inputs():
-            yield _step(f"Read {path}", "read_file", file=path)
-        if found := _SUM.search(self._goal.text):
-            yield _step("Calculate", "calculate", expression=found[1].strip(" .,"))
-        for order in [] if self._chores.needs_choices() else orders:
-            if self._is_new(order.file):
-                text = f"{self._sum()}\n" if self._sum() else self._chores.text_for(order)
-                yield _step(f"Write {order.file}", "write_to_file", file=order.file, text=text)
-        for call in self._chores.exact_moves():
-            if key_of(call) not in self._agent.ruts.done:  # not even after a resume, or a new note
-                yield Replied([call], essence="As told")
+        if not self._state.planned or self._state.planned.at < self._brief.at:
+            self._emit(self._changes().plan())
+        plan = self._state.planned
+        for change in plan.changes if plan and not plan.needs_commands else []:
+            path, last = change["path"], self._state.changed.get(change["path"])
+            if plan and last and last.at > plan.at:
+                continue
+            if change["do"] == "delete":
+                yield _step(f"Delete {path}", "delete_file", file=f"./{path}")
+            elif change["do"] == "move":
+                yield _step(f"Move {path}", "reorganize", moves=[{"from": f"./{path}", "to": f"./{change['to']}"}])
+            else:
+                if self._files.exists(path):
+                    yield _step(f"Read {path}", "read_file", file=f"./{path}")
+                if self._is_new(f"write {path}"):
+                    yield _step(f"Write {path}", "write_to_file", file=f"./{path}", text=self._changes().text_for(path))
 
-    def _sum(self) -> str:
-        results = (one for turn in self._agent.history.turns for one in turn.results.values())
-        return next((one.text for one in results if one.name == "calculate" and one.ok), "")
-
-    def _finish(self) -> Iterator[Replied]:
-        state, agent = self._state, self._agent
-        if self._chores.needs_choices() and not state.filled:
+    def _end(self) -> Iterator[Replied]:
+        state, plan = self._state, self._state.planned
+        if self._has_free_work() and (self._has_packs or (plan and plan.needs_commands)):
             return
-        for item in self._run.checklist.undelivered("", self._run.model) if state.filled and not agent.name else []:
-            if wanted := aspect(item, self._goal.topic):
-                yield _step(
-                    item, "research", topic=f"{self._goal.topic}: {wanted}", file=f"{slug(wanted)}.md", folders=False
-                )
-        written = [path for path, change in state.changed.items() if change.agent == agent.name]
-        if any(key_of(call) not in agent.ruts.done for call in self._chores.exact_moves()):
+        left = (
+            f" Not done, as your words do not clearly ask for it: {some(plan.refused)}."
+            if plan and plan.refused
+            else ""
+        )
+        if answers := [path for path in self._filled(False) if path.startswith("answers/")]:
+            reason = self._files.text(answers[-1]).strip()
+        elif state.changed:
+            reason = f"{'Wrote' if list(state.changed) == state.files else 'Changed'} {some(state.changed, 3)}.{left}"
+        elif left or self._ruts.failed or state.outputs:
+            reason = f"Nothing was changed.{left}"
+        elif self._is_new("answer"):
+            reason = self._changes().text_for("").strip()
+        else:
             return
-        if answers := [path for path in self._documents(False) if path.startswith("answers/")]:
-            yield _step("Finish", "task_complete", reason=self._run.files.text(answers[-1]).strip())
-        elif written:
-            yield _step(
-                "Finish",
-                "task_complete",
-                reason=f"{'Wrote' if written == state.files else 'Changed'} {some(written, 3)}.",
-            )
-        elif not agent.ruts.failed and self._is_new("answer"):
-            yield _step(
-                "Finish", "task_complete", reason=self._sum() or self._chores.words(self._goal.text, "your answer")
-            )
+        yield _step("Finish", "task_complete", reason=reason)

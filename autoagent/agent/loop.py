@@ -13,12 +13,12 @@ from autoagent.agent.lead import Lead
 from autoagent.agent.news import News
 from autoagent.agent.reply import read_reply
 from autoagent.agent.ruts import Ruts
-from autoagent.agent.schema import step_schema
+from autoagent.agent.schema import Choices, step_schema
 from autoagent.commands.session import Session
 from autoagent.core.command import Schema
 from autoagent.core.errors import Halt, Mistake
 from autoagent.core.events import Event, Folded, Noted, Replied, Spent
-from autoagent.core.goal import Goal
+from autoagent.core.mentions import files_in
 from autoagent.core.prompts import prompt
 from autoagent.model.budget import Request
 from autoagent.model.client import Overflow
@@ -34,13 +34,16 @@ class Agent:
     """The main agent has no name. A sub-agent is the same loop with a name, a folder and no sub-agents."""
 
     def __init__(self, run: "Run", name: str, goal: str) -> None:
-        self.run, self.name, self.goal = run, name, Goal(goal)
+        self.run, self.name, self.goal = run, name, goal
         self.history, self.ruts = History(), Ruts()
+        self._last_led = 0  # the latest step that the runtime took
         self.commands = {key: one for key, one in run.commands.items() if not name or one.family != "agents"}
 
     def work(self) -> str:
         """Take steps until the finish is accepted, and give the closing words. Raises Halt on any other ending."""
-        news, lead = News(self), Lead(self)
+        run, news = self.run, News(self)
+        parts = (run.model, run.files, run.state, run.templates, run.finish, self.history, self.ruts)
+        lead = Lead(*parts, self.emit, run.began, run.has_packs)
         while True:
             if (turn := self.history.turn) and turn.open:
                 self._carry_out(turn)
@@ -64,23 +67,24 @@ class Agent:
             self.emit(Noted(verdict.text, f"told:feedback:{turn.reply.step}", by_user=True))
         else:
             subject = f"It proposes: {json.dumps(turn.reply.commands, ensure_ascii=False)[:3000]}"
-            critique = self.run.model.ask(prompt("critique", goal=self.goal.text, subject=subject), 150, fast=True)
+            critique = self.run.model.ask(prompt("critique", goal=self.goal, subject=subject), 150, fast=True)
             self.emit(Noted(f"Self-critique: {critique}", by_user=True))
 
     def _led(self, lead: Lead) -> Replied | None:
         model = self.run.model
-        if not model.small or not (step := lead.next()):
+        if self.name or not model.profile.led or not (step := lead.next()):
             return None
         if step.commands[0]["name"] != "task_complete":  # finishing is never what the limit is for
             with model.budget.hold(Request(steps=1)):
                 model.spend(Spent(0, None, 1))
+        self._last_led = self.run.state.step + 1
         return step
 
     def _ask(self) -> Replied:
         model = self.run.model
         if not self.name and model.budget.nearly_spent(steps=False) and self.run.finish.open_templates():
             raise Halt("limit", "The budget was nearly spent, so the rest went to writing up. Raise it to go on.")
-        schema = step_schema(self.commands, narrow.choices(self), model.small) if model.guided else self._schema
+        schema = step_schema(self.commands, self._choices(), model.profile.led) if model.guided else self._schema
         for _ in range(MOST_OVERFLOWS):
             # Near the end of a token budget, a smaller prompt buys the steps that writing up needs.
             limit = min(self.run.settings.fold_at or model.room, model.room, max(2000, model.budget.tokens_left / 4))
@@ -89,11 +93,18 @@ class Agent:
                 self.emit(Folded(through))
                 messages = self.history.messages(self._system)
             try:
-                reply = model.chat(squeezed(messages, model.room), "step", schema, 700 if model.small else 8000)
+                reply = model.chat(squeezed(messages, model.room), "step", schema, model.profile.step_reply)
             except Overflow:
                 continue
             return read_reply(reply, self.commands)
         raise Halt("failed", f"The goal does not fit the model's window of {model.window:,} tokens. Use a larger one.")
+
+    def _choices(self) -> Choices:
+        run, led = self.run, self.run.model.profile.led
+        closed = ["google", "browse_website"] if run.settings.offline else [] if run.may_use_web else ["google"]
+        if led and not self.name and (run.finish.absent_files() or run.finish.open_templates()):
+            closed.append("task_complete")
+        return narrow.choices(self.commands, run.files, run.state, self.history, self.ruts, closed, led)
 
     @cached_property
     def _schema(self) -> Schema:
@@ -108,7 +119,7 @@ class Agent:
             lines.append(f"{hidden} more tools: find one with help(topic), and give its args as JSON in a string.")
         identity = f"the sub-agent {self.name}" if self.name else identity
         return prompt(
-            "system", identity=identity, today=time.strftime("%Y-%m-%d"), commands="\n".join(lines), goal=self.goal.text
+            "system", identity=identity, today=time.strftime("%Y-%m-%d"), commands="\n".join(lines), goal=self.goal
         )
 
     def emit(self, event: Event, step: int = 0, call: int = 0) -> None:
@@ -119,7 +130,9 @@ class Agent:
         run, context = self.run, self.history.context
         emit = partial(self.emit, step=step, call=call)
         folder = f"contexts/{context}" if context else f"agents/{self.name}" if self.name else ""
-        files = replace(run.files, emit=emit, folder=folder, named=run.goal.files)
+        files = replace(run.files, emit=emit, folder=folder, named=files_in(run.state.goal))
+        if run.model.profile.led and not attended and step > self._last_led:
+            files = replace(files, spare_users=True)
         return Session(
             settings=run.settings,
             files=files,
@@ -127,14 +140,15 @@ class Agent:
             sources=run.sources,
             emit=emit,
             state=run.state,
-            goal=self.goal,
+            request=run.request(self.goal),
             context=context,
             attended=attended,
             page=max(1500, min(PAGE, run.model.room * 3 // 2)),
             step=step,
             call=call,
             templates=run.templates,
-            press=replace(run.press, files=files, emit=emit),
+            maker=replace(run.maker, files=files, emit=emit),
+            queries=run.queries,
             commands=self.commands,
             team=run.team,
             finish=self._finish,

@@ -8,9 +8,9 @@ from autoagent.core.errors import AgentError, Halt, Refused
 from autoagent.core.events import Noted, Notice
 from autoagent.core.prompts import prompt, section
 from autoagent.core.text import one_line, some, urls
-from autoagent.documents.template import parse
 from autoagent.memory.instructions import standing
 from autoagent.memory.recall import bearing_on
+from autoagent.templates.template import parse
 from autoagent.workspace.contexts import context_names
 
 if TYPE_CHECKING:
@@ -64,7 +64,7 @@ class News:
         run = self._run
         listing = [path for path in run.files.workspace.listing() if not path.startswith(("templates/", "contexts/"))]
         contexts = context_names(run.files.workspace)
-        memories = bearing_on(self._agent.goal.topic, run.files, run.sources)
+        memories = bearing_on(run.state.brief.topic or self._agent.goal, run.files, run.sources)
         return (
             f"Files: {some(listing, 30)}."
             + f"\nContexts: {some(contexts)}." * bool(contexts)
@@ -79,7 +79,7 @@ class News:
             withdrawn = f"The template {name} is no longer required."
             if self._tell(f"template:{name}", text, withdrawn, by_user=bool(text)) and text:
                 slots = len(parse(name, required[name]).slots)
-                if not run.model.small and slots * TOKENS_A_SLOT > run.model.budget.tokens_left:
+                if slots * TOKENS_A_SLOT > run.model.budget.tokens_left:
                     self._agent.emit(Notice(f"The {slots} slots of {name} will not fit the token budget. Expect gaps."))
                 elif self._over_time_or_cost(slots):
                     self._agent.emit(Notice(f"The {slots} slots of {name} will not fit the budget. Expect gaps."))
@@ -115,5 +115,5 @@ class News:
                 for turn in history.turns[-idle:]
             )
             with suppress(Refused):
-                lesson = self._run.model.ask(prompt("reflect", goal=agent.goal.text, steps=steps), 80, fast=True)
+                lesson = self._run.model.ask(prompt("reflect", goal=agent.goal, steps=steps), 80, fast=True)
                 agent.emit(Noted(f"Lesson: {one_line(lesson, 400)}", f"lesson:{len(self._run.state.lessons) % 3}"))

@@ -5,11 +5,9 @@ from contextlib import suppress
 
 from autoagent.core.command import object_of
 from autoagent.core.errors import AgentError, Refused
-from autoagent.core.goal import Goal, files_to_write
-from autoagent.core.language import coverage
+from autoagent.core.mentions import files_in
 from autoagent.core.prompts import prompt
 from autoagent.core.text import one_line
-from autoagent.documents.survey import aspect
 from autoagent.model.client import Model
 from autoagent.workspace.files import Files
 from autoagent.workspace.state import RunState, plan_path
@@ -44,12 +42,7 @@ class Checklist:
         for path in (path for path in self._state.files if path != self.path):
             with suppress(AgentError, OSError):
                 texts[path] = self._files.text(path)
-        if model.small:  # its judgement is no better than a look at the words
-            written, topic = " ".join([reason, *texts, *texts.values()]), Goal(self._state.goal).topic
-            return [
-                coverage(wanted, written) >= 0.5 if (wanted := aspect(item, topic)) else bool(texts) for item in items
-            ]
-        share = max(100, min(model.room, 12_000) * 2 // max(1, len(texts)))
+        share = max(100, min(model.room, 2 * model.profile.reading) * 2 // max(1, len(texts)))
         shown = "\n".join(f"- {path}: {one_line(text, share)}" for path, text in list(texts.items())[:100]) or "none"
         listed = "\n".join(f"i{n}: {item}" for n, item in enumerate(items, 1))
         schema = object_of({f"i{n}": {"type": "boolean"} for n in range(1, len(items) + 1)})
@@ -60,9 +53,13 @@ class Checklist:
             return [False] * len(items)
         return [verdicts[f"i{n}"] for n in range(1, len(items) + 1)]
 
+    def _is_owed(self, name: str) -> bool:
+        """The user may add an item of their own, whose file the brief has never heard of."""
+        return name in self._state.outputs or name in self._state.changed or name not in files_in(self._state.goal)
+
     def undelivered(self, reason: str, model: Model) -> list[str]:
         """Tick what is delivered, and give the rest. Code checks an item that names a file; the model, the others."""
-        wanted = {item: files_to_write(item, lambda _: False) for item in self.open}
+        wanted = {item: [name for name in files_in(item) if self._is_owed(name)] for item in self.open}
         done = [item for item, names in wanted.items() if names and all(map(self._files.exists, names))]
         if others := [item for item, names in wanted.items() if not names]:
             done += [item for item, yes in zip(others, self._judged(others, reason, model), strict=True) if yes]

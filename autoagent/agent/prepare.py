@@ -4,7 +4,7 @@ from contextlib import suppress
 
 from autoagent.agent.approval import Ask
 from autoagent.agent.schema import TEXT
-from autoagent.core.command import Schema, object_of
+from autoagent.core.command import Schema, list_of, object_of
 from autoagent.core.errors import Refused
 from autoagent.core.events import Assumed, Emit, Noted
 from autoagent.core.prompts import prompt, section
@@ -19,7 +19,7 @@ Plan = list[str]
 
 
 def _list_of(items: Schema, model: Model, least: int, most: int) -> Schema:
-    return {"type": "array", "items": items, "minItems": least} | ({"maxItems": most} if model.guided else {})
+    return list_of(items, least, most if model.guided else 0)
 
 
 def clarify(goal: str, model: Model, ask: Ask | None, emit: Emit) -> None:

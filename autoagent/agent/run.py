@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 
 from autoagent.agent import account, prepare
 from autoagent.agent.approval import Approver, Ask
+from autoagent.agent.brief import Briefer
 from autoagent.agent.finish import Finish
 from autoagent.agent.lead import file_for
 from autoagent.agent.loop import Agent
@@ -18,22 +19,24 @@ from autoagent.commands.registry import built_in
 from autoagent.core import events as e
 from autoagent.core.command import Command
 from autoagent.core.errors import AgentError, Halt, Interrupted
-from autoagent.core.goal import Goal
+from autoagent.core.mentions import list_items
 from autoagent.core.settings import Settings, redact
 from autoagent.core.text import urls
-from autoagent.documents.citations import cite
-from autoagent.documents.folder import Folder
-from autoagent.documents.produce import Press
+from autoagent.documents.make import DocumentMaker, Request
+from autoagent.evidence.citations import cite
+from autoagent.evidence.results import Queries
 from autoagent.memory import instructions, notes
 from autoagent.model.budget import Budget
 from autoagent.model.client import Model
 from autoagent.model.connection import Connection
 from autoagent.sources.collection import Sources
 from autoagent.sources.web import Pace
+from autoagent.templates.folder import Folder, starters
 from autoagent.workspace import inbox
 from autoagent.workspace.files import Files
 from autoagent.workspace.journal import Journal
 from autoagent.workspace.state import RunState
+from autoagent.workspace.versions import write_atomically
 
 EXIT_CODES = {"complete": 0, "failed": 1, "interrupted": 130}  # any other early ending is 3
 
@@ -63,21 +66,21 @@ class Run:
         shared: Shared,
     ) -> None:
         self.settings, self.journal, self.commands, self._listener = settings, journal, commands, listener
-        self.built_in = set(built_in())
-        self.has_packs = bool(set(commands) - self.built_in)
+        self.has_packs = bool(set(commands) - set(built_in()))
         self.state, self.team, self.began = RunState(), Team(self), time.time()
         self.agents: dict[str, Agent] = {}
-        self._lock = threading.RLock()
+        self._lock, self._briefing = threading.RLock(), threading.Lock()
         for _, event in journal.replay():
             self._apply(event)
-        self.goal, self._ask = Goal(self.state.goal), None if settings.continuous else ask
+        self._ask = None if settings.continuous else ask
         self.approver = Approver(self._ask)
         self.files = replace(files, emit=self.record, markdown_only=settings.markdown_only)
         self.model = Model(connection, settings, shared.budget or Budget(settings, self.state.usage), self.record)
-        self.sources = Sources(settings, self.files, self.record, lambda: self.model.small, shared.pace)
+        self.sources = Sources(settings, self.files, self.record, lambda: self.model.profile.helpers, shared.pace)
+        self.queries = Queries(self.sources.archive)
         self.templates = Folder(self.files, self.state.templates, self.record)
         self.finish, self.checklist = Finish(self.files, self.state), Checklist(self.files, self.state)
-        self.press = Press(
+        self.maker = DocumentMaker(
             settings,
             self.files,
             self.model,
@@ -125,12 +128,41 @@ class Run:
     def poll(self) -> None:
         """Take in the user's notes and templates."""
         self._told()
-        self.templates.scan(self.goal)
+        self.templates.scan()
+        with self._briefing:
+            if self.state.brief.notes != len(self.state.told):
+                self._make_brief()
+
+    def _make_brief(self) -> None:
+        state = self.state
+        briefer = Briefer(self.model, self.files, self.templates.names, list(state.required))
+        notes, brief = len(state.told), briefer.brief(state.users_words)
+        brief.notes = notes
+        for name in brief.templates:
+            if name not in self.templates.names and name in starters():
+                write_atomically(self.files.workspace.root / "templates" / name, starters()[name].read_bytes())
+                self.templates.scan([name])
+            self.templates.require(name)
+        self.record(brief)
+
+    @property
+    def may_use_web(self) -> bool:
+        """With documents given, only if the user asks for it."""
+        settings, asked = self.settings, self.state.brief.web
+        if settings.offline or settings.web or asked != "unsaid":
+            return not settings.offline and (settings.web or asked == "asked")
+        return not self.files.workspace.files("sources")
+
+    def request(self, goal: str) -> Request:
+        brief = self.state.brief
+        is_main = goal == self.state.goal  # a sub-agent's task is the model's words, and may quote a document
+        private = not is_main and bool(self.files.workspace.files("sources"))
+        return Request(goal, brief.topic if is_main or private else "", brief.language, self.may_use_web, private)
 
     def _prepare(self) -> None:
         settings, main = self.settings, self.agents[""]
-        self.sources.archive.show(urls(f"{self.goal.text} {settings.ai_role}"))
-        self.templates.scan(self.goal, settings.template, first=not main.history.notes)
+        self.sources.archive.show(urls(f"{self.state.goal} {settings.ai_role}"))
+        self.templates.scan(settings.template, first=not main.history.notes)
         self.model.connection.answered |= self.state.model is not None
         self.model.connect()
         self.sources.archive.cache("model", vars(self.state.model) if self.state.model else None)
@@ -139,28 +171,30 @@ class Run:
         if main.history.turn or "opening" in main.history.notes:
             return
         if settings.clarify:
-            prepare.clarify(self.goal.text, self.model, self._ask, self.record)
-        items = self.goal.parts if self.state.required else self.goal.deliverables
+            prepare.clarify(self.state.goal, self.model, self._ask, self.record)
+        self.poll()
+        outputs = self.state.outputs
+        items = list_items(self.state.goal) or [f"Write {path}" for path in outputs if len(outputs) > 2]
         if settings.deliberate:
-            steps = prepare.deliberate(self.goal.text, self.model, settings.depth_first)
+            steps = prepare.deliberate(self.state.goal, self.model, settings.depth_first)
             self.record(e.Noted("The plan that scored best:\n" + "\n".join(f"- {step}" for step in steps), "outline"))
         if items:
             self.checklist.create(items)
 
     def _write_up(self, closing: bool) -> None:
         """An early ending still leaves each required document, with its gaps marked."""
-        press = replace(self.press, closing=closing)
+        maker = replace(self.maker, closing=closing)
         for name in self.finish.open_templates():
             with suppress(AgentError):
-                path = self.files.resolve(file_for(self.agents[""], name))
-                press.fill(self.templates.get(name), path, self.goal)
+                path = self.files.resolve(file_for(name, self.state, self.templates, self.files))
+                maker.fill(self.templates.get(name), path, self.request(self.state.goal))
 
     def _work(self) -> e.RunEnded:
         try:
             self._prepare()
             reason = cite(self.agents[""].work(), self.sources.archive).strip()
             gaps = self.finish.unresearched()
-            spent = any("the budget ran out" in gap for gap in gaps)
+            spent = gaps and any(one.out_of_budget for one in self.state.filled.values())
             ended = e.RunEnded("limit" if spent else "incomplete" if gaps else "complete", reason)
         except Halt as halt:
             ended = e.RunEnded(halt.status, str(halt))

@@ -12,14 +12,14 @@ from autoagent.core.events import Emit, ignore
 from autoagent.core.text import digest
 from autoagent.documents.check import Checker
 from autoagent.documents.record import Record
-from autoagent.documents.template import parse
-from autoagent.documents.verify import Report
+from autoagent.evidence.verify import Report
 from autoagent.sources.archive import Archive
+from autoagent.templates.template import parse
 from autoagent.workspace.files import MAX_FILE_BYTES
 from autoagent.workspace.versions import write_atomically
 
 if TYPE_CHECKING:
-    from autoagent.documents.produce import Outcome
+    from autoagent.documents.make import Outcome
 
 
 def _read(path: Path) -> str:
@@ -40,7 +40,7 @@ def refresh(
 ) -> "Outcome":
     """Fetch a filled document's sources again, and redo the slots whose evidence changed. Hand edits stay."""
     from autoagent.api.runs import parse_options
-    from autoagent.documents.produce import Press
+    from autoagent.documents.make import DocumentMaker
     from autoagent.memory.instructions import standing
     from autoagent.sources.collection import Sources
 
@@ -52,10 +52,10 @@ def refresh(
             record.template_text = parse(record.template, files.text(f"templates/{record.template}")).text
         settings = load_settings(parse_options(options), record.options)
         with open_model(settings, files, on_event) as model:
-            sources = Sources(settings, files, on_event, lambda: model.small)
-            return Press(settings, files, model, sources, on_event, "", time.time(), lambda: standing(files)).refresh(
-                record
-            )
+            sources = Sources(settings, files, on_event, lambda: model.profile.helpers)
+            return DocumentMaker(
+                settings, files, model, sources, on_event, "", time.time(), lambda: standing(files)
+            ).refresh(record)
 
 
 def export(file: Path | str, to: str = "html", *, workspace: Path | str = "workspace") -> list[Path]:

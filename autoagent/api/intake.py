@@ -5,12 +5,11 @@ from pathlib import Path, PurePosixPath
 
 from autoagent.core.errors import AgentError, UsageError
 from autoagent.core.events import Emit, Notice
-from autoagent.core.goal import Goal
 from autoagent.core.prompts import prompt
 from autoagent.core.text import decode, digest, some
-from autoagent.documents.folder import find_name, starters, template_names
-from autoagent.documents.template import Template, parse
 from autoagent.sources.archive import Archive
+from autoagent.templates.folder import find_name, starters, template_names
+from autoagent.templates.template import Template, parse
 from autoagent.workspace.files import MAX_FILE_BYTES, Files
 from autoagent.workspace.paths import CONTEXT_TEMPLATE, is_litter
 from autoagent.workspace.versions import write_atomically
@@ -88,10 +87,6 @@ def add_template(files: Files, typed: str) -> str:
     return _copy(files, path, f"templates/{wanted}").removeprefix("templates/")
 
 
-def furnish(files: Files, goal: Goal) -> None:
-    """The context template, and any starter that the goal names and the workspace lacks."""
+def furnish(files: Files) -> None:
     if not (path := files.workspace.root / CONTEXT_TEMPLATE).exists():
         write_atomically(path, prompt("context_template").encode() + b"\n")
-    if not any(map(goal.names_template, template_names(files))):
-        for name in filter(goal.names_template, starters()):
-            add_template(files, str(starters()[name]))

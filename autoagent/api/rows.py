@@ -12,10 +12,10 @@ from autoagent.api.opening import open_files
 from autoagent.api.runs import go_on, start
 from autoagent.core import events
 from autoagent.core.errors import AgentError, UsageError
+from autoagent.core.markdown import inert
 from autoagent.core.text import digest, one_line, slug, some
 from autoagent.documents.export import csv_bytes
-from autoagent.documents.markdown import inert
-from autoagent.sources import tables
+from autoagent.sources.formats import tables
 from autoagent.workspace.files import MAX_FILE_BYTES, Files
 from autoagent.workspace.journal import Journal, run_ids
 from autoagent.workspace.paths import CONTEXT_TEMPLATE, INSTRUCTIONS, Workspace

@@ -14,9 +14,8 @@ from autoagent.commands.registry import load_commands, shipped_packs
 from autoagent.core import events
 from autoagent.core.command import Command
 from autoagent.core.environment import inheritable, load_settings
-from autoagent.core.errors import Halt, Mistake, UsageError
+from autoagent.core.errors import Halt, UsageError
 from autoagent.core.events import Emit, RunEnded
-from autoagent.core.goal import Goal, files_to_write
 from autoagent.core.settings import Settings, parse_option, redact
 from autoagent.memory import instructions
 from autoagent.model.budget import Budget
@@ -127,17 +126,10 @@ def start(goal: str, files: Files, options: Mapping[str, Any], emit: Emit, ask: 
             f'Give a goal of up to {MAX_GOAL_CHARACTERS:,} characters, as in: autoagent run "Compare A and B".'
         )
     settings = _take_in(files, settings, options, emit)
-    intake.furnish(files, Goal(goal))
-    outputs = []
-    for name in files_to_write(goal, files.exists):
-        try:
-            outputs.append(files.workspace.relative(name))
-        except Mistake as error:
-            emit(events.Notice(f"The goal names a file that cannot be written: {error}"))
-            outputs.append(name)
+    intake.furnish(files)
     journal = Journal.new(files.workspace)
     inherited = {name: value for name, value in inheritable(settings).items() if name not in USED_ONCE}
-    first = events.RunStarted(journals.VERSION, journal.run, goal, options, inherited, outputs)
+    first = events.RunStarted(journals.VERSION, journal.run, goal, options, inherited, [])
     return _go(settings, files, journal, first, emit, ask, shared)
 
 

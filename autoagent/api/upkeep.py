@@ -13,8 +13,8 @@ from autoagent.core.errors import AgentError, Refused, UsageError
 from autoagent.core.prompts import prompt
 from autoagent.core.text import one_line, urls
 from autoagent.documents.check import Checker
-from autoagent.documents.citations import OUR_MARKER
 from autoagent.documents.record import Record
+from autoagent.evidence.citations import OUR_MARKER
 from autoagent.memory import instructions
 from autoagent.sources.archive import Archive
 from autoagent.workspace import rewind as rewinding

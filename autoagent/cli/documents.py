@@ -99,8 +99,8 @@ def templates(name: str, copy: bool, workspace: str) -> None:
     from autoagent.api.intake import add_template, locate_template
     from autoagent.api.opening import open_files
     from autoagent.core.environment import read_user_file
-    from autoagent.documents.folder import starters, template_names
-    from autoagent.documents.template import parse
+    from autoagent.templates.folder import starters, template_names
+    from autoagent.templates.template import parse
 
     with open_files(workspace, lock=False) as files:
         if copy:
@@ -110,10 +110,8 @@ def templates(name: str, copy: bool, workspace: str) -> None:
             say(f"Copied to {workspace}/templates/{add_template(files, name)}")
         elif name:
             for slot in locate_template(files, name)[1].slots:
-                form = ", ".join(
-                    filter(None, [slot.kind, slot.type * (slot.type != "text"), "repeats" * bool(slot.repeat)])
-                )
-                say(f"{slot.instruction}  [{form}]")
+                form = ", ".join(filter(None, [slot.kind, "repeats" if slot.repeat else ""]))
+                say(f"{slot.instruction}  [{form}]" if form else slot.instruction)
         else:
             yours = {one: files.workspace.root / "templates" / one for one in template_names(files)}
             for title, paths in (

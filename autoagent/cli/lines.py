@@ -8,12 +8,32 @@ from autoagent.core.text import one_line
 from autoagent.workspace.state import Usage, describe
 
 Line = tuple[str, str]
-SLOT_MARKS = {"filled": ("green", "+"), "not found": ("yellow", "-"), "not checked": ("red", "!")}
+SLOT_MARKS = {
+    "filled": ("green", "+"),
+    "unsure": ("yellow", "?"),
+    "not found": ("yellow", "-"),
+    "not checked": ("red", "!"),
+}
 NEXT_STEP = {
     "limit": " with a higher limit",
     "stuck": ", after `autoagent tell` has given it a hint",
     "failed": " once that is mended",
 }
+
+
+def _brief(brief: e.Briefed) -> str:
+    wanted = []
+    for one in brief.work:
+        what = {
+            "template": f"the template {one['template']}",
+            "table": f"a table of {', '.join(one['columns'])} with a row for each {one['row']}",
+            "answer": f"an answer to “{' '.join(one['questions'])}”",
+            "report": f"a report on {one['topic']}",
+            "other": "free work",
+        }[one["form"]]
+        wanted.append(f"{what}, in {one['file']}" if one["file"] else what)
+    web = {"unsaid": "", "asked": " With the web.", "forbidden": " Without the web."}[brief.web]
+    return f"{'; '.join(wanted)}.{web}"
 
 
 def _ending(end: e.RunEnded, workspace: str) -> Iterator[Line]:
@@ -49,6 +69,8 @@ def lines(event: e.Event, workspace: str) -> Iterator[Line]:
             yield "bold", "Resuming."
         case e.ModelChosen():
             yield "dim", f"Model: {event.model} ({event.why})"
+        case e.Briefed() if event.work:
+            yield "dim", f"Brief: {one_line(_brief(event), 400)}"
         case e.Replied() if event.fault:
             yield "yellow", f"Step {event.step}  {who}Asking again: {one_line(event.fault, 200)}"
         case e.Replied():

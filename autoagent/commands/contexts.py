@@ -7,8 +7,8 @@ from autoagent.core.errors import AgentError, Mistake
 from autoagent.core.events import ContextChanged, Noted
 from autoagent.core.prompts import prompt
 from autoagent.core.text import one_line
-from autoagent.documents.conform import problems
-from autoagent.documents.template import Template, parse
+from autoagent.templates.conform import problems
+from autoagent.templates.template import Template, parse
 from autoagent.workspace.contexts import check_name, context_names, find_context
 from autoagent.workspace.files import Files
 from autoagent.workspace.paths import CONTEXT_TEMPLATE

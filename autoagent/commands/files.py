@@ -2,18 +2,15 @@
 
 import posixpath
 import re
-from contextlib import suppress
 from typing import TypedDict
 from urllib.parse import quote, unquote
 
 from autoagent.commands.session import Session
 from autoagent.core.command import command
-from autoagent.core.errors import AgentError, Mistake
-from autoagent.core.text import count, decode, some, urls
-from autoagent.documents.citations import OUR_MARKER, OURS, cite
-from autoagent.documents.markdown import footnotes, mask_code, without
-from autoagent.sources.index import Scope
-from autoagent.workspace.paths import OWN_FOLDERS
+from autoagent.core.errors import Mistake
+from autoagent.core.markdown import footnotes, mask_code, without
+from autoagent.core.text import count, decode, some
+from autoagent.evidence.citations import OUR_MARKER, OURS, cite
 
 BINARY = (".pdf", ".docx", ".xlsx")
 _SHOWN_MARKER = re.compile(r"(?<!\S)\[\^p\d+\] |\[\^p\d+\]")
@@ -80,26 +77,6 @@ def edit_file(session: Session, file: str, old: str, new: str) -> str:
         return f"Edited {path}.{save(session, path, text.replace(old, new, 1), seen=False)}"
 
 
-@command(effect="read")
-def read_file(session: Session, file: str, offset: int = 0) -> str:
-    """Read text, PDF, docx, xlsx, CSV or HTML."""
-    files, sources, size = session.files, session.sources, session.page - 150
-    path = files.resolve(file)
-    if not files.exists(path) and files.exists(f"sources/{file}"):
-        path = files.resolve(f"sources/{file}")
-    data, offset = files.read(path), max(0, offset)
-    if sources.shelf.is_source(path):
-        text, end, length = sources.archive.marked(sources.shelf.add(path), offset, size)
-    else:
-        whole = decode(data)
-        sources.archive.show(urls(files.users_lines(path, whole)) if not path.startswith(OWN_FOLDERS) else [])
-        text, end, length = whole[offset : offset + size], offset + size, len(whole)
-    if offset and offset >= length:
-        raise Mistake(f"{path} has only {length:,} characters.")
-    more = f"\n(Shown to character {end} of {length}. For more, give offset {end}.)" * (end < length)
-    return f"{path}:\n{text or '(empty)'}{more}"
-
-
 @command(effect="write")
 def delete_file(session: Session, file: str) -> str:
     """Delete a file."""
@@ -107,27 +84,6 @@ def delete_file(session: Session, file: str) -> str:
     session.files.require(path)
     session.files.change({path: None})
     return f"Deleted {path}."
-
-
-@command(effect="read")
-def search_files(session: Session, directory: str, query: str = "") -> str:
-    """List a folder, or search its files' text."""
-    workspace, shelf = session.files.workspace, session.sources.shelf
-    folder = workspace.relative(directory if directory.strip() != "/" else "")
-    if not (workspace.root / folder).is_dir():
-        raise Mistake(f"There is no folder {folder}. Files: {some(workspace.listing())}.")
-    paths = workspace.files(folder) if folder else workspace.listing()
-    if not query.strip():
-        return f"Files in {folder or 'the workspace'}: {some(paths, 300)}"
-    locations = []
-    for path in paths:
-        with suppress(AgentError, OSError):
-            locations.append(shelf.add(path).location if shelf.is_source(path) else shelf.add_note(path))
-    scope = Scope(["file", "note"], locations=locations)
-    found = session.sources.index.find(query, scope) if locations else []
-    named = [path for path in paths if query.casefold().strip("*") in path.casefold()]
-    lines = [f"{one.marker} {one.location}: {one.text}" if one.citable else f"{one.title}: {one.text}" for one in found]
-    return "\n".join([f"Names that match: {some(named)}"] * bool(named) + lines) or "Nothing matches."
 
 
 Move = TypedDict("Move", {"from": str, "to": str})

@@ -5,11 +5,12 @@ from contextlib import suppress
 
 from autoagent.commands.contexts import context_template
 from autoagent.commands.session import Session
-from autoagent.core.arithmetic import evaluate
 from autoagent.core.command import Command, command
-from autoagent.core.errors import AgentError
+from autoagent.core.errors import AgentError, Mistake
 from autoagent.core.language import coverage
+from autoagent.core.markdown import MARKER
 from autoagent.core.text import one_line, some
+from autoagent.evidence.results import keep_calculation, work_out
 from autoagent.memory import recall as memory
 
 
@@ -27,11 +28,13 @@ def recall(session: Session, query: str) -> str:
 
 @command(effect="read")
 def calculate(session: Session, expression: str) -> str:
-    """Arithmetic. Its results may stand in cited sentences."""
-    result, operands = evaluate(expression)
-    if abs(result) not in operands:  # a number that was only typed in has not been calculated
-        session.sources.archive.note_calculated(result)
-    return f"{expression} = {result:f}"
+    """Arithmetic. Put each figure's marker after it, as in 12[^p3] / 4[^p7], to get a result that you can cite."""
+    result = work_out(expression)
+    try:
+        kept = keep_calculation(expression, session.sources.archive, session.state.users_words)
+    except Mistake as error:
+        return f"{MARKER.sub('', expression)} = {result:f}\nIt cannot be cited. {error}"
+    return f"{kept.marker} {MARKER.sub('', expression)} = {result:f}"
 
 
 def _entry(one: Command) -> str:

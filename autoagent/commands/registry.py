@@ -10,13 +10,13 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from autoagent.commands import agents, contexts, files, other, templates, web
+from autoagent.commands import agents, contexts, files, other, reading, templates, web
 from autoagent.core.command import Command, commands_in
 from autoagent.core.errors import AgentError, Refused, UsageError
 from autoagent.core.text import digest, one_line, some
 from autoagent.workspace.paths import Workspace
 
-FAMILIES = (files, web, contexts, templates, agents, other)
+FAMILIES = (reading, files, web, contexts, templates, agents, other)
 MOST_LISTED = 12  # further commands are found through `help`, so that the prompt stays small
 
 

@@ -7,13 +7,13 @@ from typing import Protocol
 from autoagent.core.command import Command
 from autoagent.core.errors import Mistake, Refused
 from autoagent.core.events import Emit
-from autoagent.core.goal import Goal
 from autoagent.core.settings import Settings
-from autoagent.documents.folder import Folder
-from autoagent.documents.produce import Press
+from autoagent.documents.make import DocumentMaker, Request
+from autoagent.evidence.results import Queries
 from autoagent.model.client import Model
 from autoagent.sources.collection import Sources
-from autoagent.sources.extract import Document
+from autoagent.sources.formats.extract import Document
+from autoagent.templates.folder import Folder
 from autoagent.workspace.files import Files
 from autoagent.workspace.state import RunState
 
@@ -33,17 +33,22 @@ class Session:
     sources: Sources
     emit: Emit
     state: RunState
-    goal: Goal
+    request: Request
     context: str
     attended: bool
     page: int
     step: int
     call: int
     templates: Folder
-    press: Press
+    maker: DocumentMaker
+    queries: Queries
     commands: Mapping[str, Command]
     team: Team
     finish: Callable[[str], str]
+
+    def check_web(self) -> None:
+        if not (self.request.web or self.attended or self.settings.offline):
+            raise Refused("This run keeps to the user's documents. They can allow the web with --web.")
 
     def check_url(self, url: str) -> None:
         """Raise unless the network rules let the model open this address."""
@@ -52,6 +57,8 @@ class Session:
             network.check(url)
         except Refused as error:
             raise Refused(f"Cannot open {url}: {error}.") from None
+        if url not in self.state.users_words:
+            self.check_web()
         if not (self.attended or self.settings.any_url or network.is_named(url) or self.sources.archive.was_shown(url)):
             raise Mistake("You were never shown that address. Open one from a search result, a page or the user.")
 

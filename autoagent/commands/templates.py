@@ -6,10 +6,9 @@ from autoagent.commands.session import Session
 from autoagent.core.command import command
 from autoagent.core.errors import Mistake
 from autoagent.core.text import count, one_line, slug, some
-from autoagent.documents.folder import find_name
-from autoagent.documents.produce import Outcome
-from autoagent.documents.survey import survey
-from autoagent.documents.template import parse
+from autoagent.documents.make import Outcome, Request
+from autoagent.templates.folder import find_name
+from autoagent.templates.template import parse
 from autoagent.workspace.contexts import check_name
 
 
@@ -41,7 +40,7 @@ def create_template(session: Session, name: str, data: str) -> str:
     except Mistake as error:
         raise Mistake(f"No template was made: {error}.") from None
     session.files.write(f"templates/{name}", data)
-    session.templates.scan(session.goal)
+    session.templates.scan()
     return f"Wrote templates/{name}, with {count(len(template.slots), 'slot')}."
 
 
@@ -51,8 +50,9 @@ def _result(outcomes: list[Outcome]) -> str:
         if halt:
             raise halt
         values = [f"- {one_line(name, 80)}: {one_line(value, 160)}" for name, value in filled.values.items()]
-        lines += [f"Wrote {filled.file}, with its footnotes.", *values[:12], *conflicts]
+        lines += [f"Wrote {filled.file}, with its footnotes.", *values[:40], *conflicts]
         lines += [f"Not in the sources: {some(filled.not_found)}."] * bool(filled.not_found)
+        lines += [f"Unsure: {name}: {filled.remarks[name]}" for name in filled.unsure[:10]]
         lines += [f"Not checked: {some(filled.not_checked)}."] * bool(filled.not_checked)
     return "\n".join(lines)
 
@@ -65,26 +65,52 @@ def _target(session: Session, file: str) -> str:
 
 
 @command(effect="write")
-def fill_template(session: Session, name: str, file: str) -> str:
-    """Research every slot and write the cited document."""
+def fill_template(session: Session, name: str, file: str, notes: str = "", slots: list[str] | None = None) -> str:
+    """Research every slot and write the cited document. To redo some, name their `slots`; `notes` are hints."""
     template = session.templates.get(name)
     path = _target(session, f"./{template.output}" if template.output else file)
-    return _result([session.press.fill(template, path, session.goal)])
+    return _result([session.maker.fill(template, path, session.request, notes, slots or ())])
+
+
+def _worded_by_the_model(session: Session, topic: str) -> Request:
+    """A capable model may have read a document, so beside documents only the brief's own topic is searched for."""
+    request = session.request
+    if session.model.profile.led or not session.sources.archive.sources("file"):
+        return request._replace(topic=topic or request.topic)
+    return request._replace(topic=request.topic if request.web else topic or request.topic, private=True)
 
 
 @command(effect="write")
 def answer_question(session: Session, question: str, file: str = "") -> str:
-    """Research one question and write its short, cited answer."""
-    question = one_line(re.sub(r"[{}`]", " ", question), 1000).rstrip(" ?？.") + "?"
-    path = _target(session, file or f"answers/{slug(question) or 'answer'}.md")
-    outcome = session.press.fill(
-        parse(f"question {slug(question)}", f"{{{question}}}"), path, session.goal, question, True
-    )
-    _result([outcome])
+    """Research a question (or several, one a line) and write the short, cited answer."""
+    from autoagent.documents.built import answer_template
+
+    questions = [line for line in question.split("\n") if re.search(r"\w", line)][:20]
+    if not questions:
+        raise Mistake("Give a question.")
+    path = _target(session, file or f"answers/{slug(questions[0]) or 'answer'}.md")
+    request = _worded_by_the_model(session, one_line(questions[0], 300))
+    is_the_goal = len(questions) == 1 and len(session.state.brief.work) == 1
+    _result([session.maker.fill(answer_template(questions), path, request._replace(is_answer=is_the_goal))])
     return f"Wrote {path}:\n{session.files.text(path)}"
+
+
+@command(effect="write")
+def make_table(session: Session, file: str, row: str, columns: list[str]) -> str:
+    """Research and write a cited table: a row for each `row` (such as document), named in the first column."""
+    from autoagent.documents.built import table_template
+
+    if not 0 < len(columns) <= 50:
+        raise Mistake("Give 1 to 50 columns.")
+    template = table_template(row, columns)
+    return _result([session.maker.fill(template, _target(session, file), _worded_by_the_model(session, ""))])
 
 
 @command(effect="write")
 def research(session: Session, topic: str, file: str, folders: bool = False) -> str:
     """Write a cited report by theme; `folders` adds notes on each."""
-    return _result(survey(session.press, session.goal, one_line(topic, 200), _target(session, file), folders))
+    from autoagent.documents.built import report
+
+    request = _worded_by_the_model(session, one_line(topic, 200))
+    request = request._replace(topic=request.topic or one_line(request.goal, 200))
+    return _result(report(session.maker, request, _target(session, file), folders))

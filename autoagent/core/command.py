@@ -3,7 +3,7 @@
 import inspect
 import types
 import typing
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, overload
 
@@ -46,6 +46,25 @@ def object_of(properties: dict[str, Schema], required: list[str] | None = None) 
     """A closed object, by default with every property required, as strict mode wants it."""
     names = list(properties) if required is None else required
     return {"type": "object", "properties": properties, "required": names, "additionalProperties": False}
+
+
+def keyed(keys: Iterable[str], entry: Schema) -> Schema:
+    """An object with the same kind of entry under each key. The entry is spelled out once, since it is billed."""
+    return object_of({key: {"$ref": "#/$defs/entry"} for key in keys}) | {"$defs": {"entry": entry}}
+
+
+def choice(*values: str) -> Schema:
+    return {"type": "string", "enum": list(values)}
+
+
+def text_of(longest: int = 0) -> Schema:
+    """Strict mode has no bounds, so give one only to a server that decodes by grammar."""
+    return {"type": "string", "maxLength": longest} if longest else {"type": "string"}
+
+
+def list_of(items: Schema, least: int = 0, most: int = 0) -> Schema:
+    bounds = {name: bound for name, bound in (("minItems", least), ("maxItems", most)) if bound}
+    return {"type": "array", "items": items} | bounds
 
 
 def schema_of(kind: Any) -> Schema:

@@ -18,7 +18,7 @@ VARIABLES = {"AUTOAGENT_" + long_flag(name)[2:].replace("-", "_").upper(): name 
 VARIABLES["OPENAI_BASE_URL"] = "base_url"
 OTHER_VARIABLES = ("AUTOAGENT_WORKSPACE", "AUTOAGENT_JSON", "AUTOAGENT_CHROMIUM", "AUTOAGENT_IMAGE_MODEL")
 # A downloaded ./.env must not run code, widen the network rules, or pull files into a prompt.
-NEEDS_TRUST = ("packs", "mcp", "allow_host", "any_url", "source", "ai_settings")
+NEEDS_TRUST = ("packs", "mcp", "allow_host", "any_url", "web", "source", "ai_settings")
 ONLY_NARROWS = ("only_host", "offline")
 
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal, TypedDict
 
 
 @dataclass(kw_only=True)
@@ -54,6 +54,55 @@ class ModelChosen(Event):
     model: str
     why: str
     embedded: bool
+
+
+class Deliverable(TypedDict):
+    """`file` is empty where the user named none. Which of the other fields are set depends on the form."""
+
+    form: Literal["template", "table", "answer", "report", "other"]
+    file: str
+    template: str
+    topic: str
+    questions: list[str]
+    row: str
+    columns: list[str]
+    folders: bool
+
+
+@dataclass
+class Briefed(Event):
+    """What the user's words ask for. `inputs` are files to read, and `orders` those that the user says to follow."""
+
+    work: list[Deliverable] = field(default_factory=list)
+    inputs: list[str] = field(default_factory=list)
+    orders: list[str] = field(default_factory=list)
+    templates: list[str] = field(default_factory=list)
+    web: Literal["unsaid", "asked", "forbidden"] = "unsaid"
+    language: str = ""
+    notes: int = 0
+
+    @property
+    def outputs(self) -> list[str]:
+        return [one["file"] for one in self.work if one["file"]]
+
+    @property
+    def topic(self) -> str:
+        return next((one["topic"] for one in self.work if one["topic"]), "")
+
+
+class Change(TypedDict):
+    do: Literal["write", "move", "delete"]
+    path: str
+    to: str
+
+
+@dataclass
+class Planned(Event):
+    """A led model's file changes, and those that the user's words did not confirm."""
+
+    changes: list[Change]
+    refused: list[str]
+    needs_commands: bool
 
 
 @dataclass
@@ -137,7 +186,7 @@ class Folded(Event):
 
 @dataclass
 class SlotDone(Event):
-    """One slot is `filled`, `not found` or `not checked`."""
+    """One slot is `filled`, `unsure`, `not found` or `not checked`."""
 
     file: str
     label: str
@@ -149,7 +198,7 @@ class SlotDone(Event):
 
 @dataclass
 class DocumentFilled(Event):
-    """A document was rendered from a template."""
+    """A document was rendered from a template. `remarks` say why a slot is unsure or short, or where it was sought."""
 
     template: str
     file: str
@@ -158,6 +207,9 @@ class DocumentFilled(Event):
     found: int
     not_found: list[str]
     not_checked: list[str]
+    unsure: list[str] = field(default_factory=list)
+    remarks: dict[str, str] = field(default_factory=dict)
+    out_of_budget: bool = False
 
 
 @dataclass

@@ -13,8 +13,6 @@ _STOP_WORDS = """
     what when where which while who whom whose why will with would you your
 """
 STOP_WORDS = frozenset(_STOP_WORDS.split())
-QUESTION_WORD = r"(?:who|whom|whose|what|when|where|which|why|how)"
-YES_NO = re.compile(r"(?:is|are|was|were|do|does|did|has|have|had|can|could|will|would|whether)\b", re.I)
 _ABBREVIATION = re.compile(
     r"(?:(?<![\w°/-])[A-Z]|\b(?:Mr|Mrs|Ms|Dr|Prof|St|Mt|Jr|Sr|Gen|Lt|Col|Capt|Rev|Sen|No|Nos|Fig|Vol|Inc|Co|Bros|vs|cf|"
     r"approx|ca|c|p|pp|v|al|e\.g|i\.e|Jan|Feb|Aug|Sept|Sep|Oct|Nov|Dec)|^\s*\d{1,2})$"
@@ -82,16 +80,3 @@ def coverage(part: str, whole: str) -> float:
 def word_count(text: str) -> int:
     """Counts two CJK characters as a word."""
     return len(CJK.sub(" ", text).split()) + sum(map(len, CJK.findall(text))) // 2
-
-
-def is_question(text: str) -> bool:
-    text = text.strip(" *_")
-    return text.endswith(("?", "？")) or bool(re.match(rf"(?:\w+ )?{QUESTION_WORD}\b", text, re.I))
-
-
-def is_english(text: str) -> bool:
-    """A guess from the script and the function words, for choosing helpers that only know English."""
-    words = WORD.findall(text.casefold())
-    if CJK.search(text) or sum(not word.isascii() for word in words) > len(words) / 3:
-        return False
-    return len(words) < 6 or sum(word in STOP_WORDS and len(word) > 1 for word in words) >= len(words) / 10

@@ -105,12 +105,15 @@ class Settings:
     fold_at: int = _option(25_000, _whole, "N", "Fold old results once the prompt has this many tokens (25,000).")
     patience: float = _option(7200.0, _duration, "TIME", "How long to wait out a model's outage (2h).")
     lead: str = _option("auto", _one_of("auto", "on", "off"), "auto|on|off", "Lead the model (auto: under 7B).")
-    reader: str = _option("on", _one_of("on", "off"), "on|off", "Let two small helper models read for a led model.")
+    reader: str = _option(
+        "on", _one_of("on", "off"), "on|off", "Let a small ranking model choose what a led model reads."
+    )
     embeddings: str = _option("auto", str, "NAME", "Search by meaning: auto, english, multilingual, off or a REPO.")
     allow_host: list[str] = _option([], _many, "HOST", "Open this private host as well.")
     only_host: list[str] = _option([], _many, "HOST", "Browse and search only these hosts.")
     any_url: bool = _option(False, _switch, "", "Open addresses that the model composes.")
     offline: bool = _option(False, _switch, "", "No web at all.")
+    web: bool = _option(False, _switch, "", "Search the web even though documents are given.")
     max_age: float = _option(21600.0, _duration, "TIME", "How long stored pages serve a later run's slots (6h).")
     packs: list[str] = _option([], _many, "PACK|FILE.py", "Add a command pack.", "--with")
     mcp: list[str] = _option([], _many, "FILE", "Offer the tools of the MCP servers in this JSON file.")

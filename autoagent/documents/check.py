@@ -4,11 +4,11 @@ from contextlib import suppress
 from pathlib import Path
 
 from autoagent.core.errors import AgentError
-from autoagent.documents.folder import template_names
 from autoagent.documents.record import Record
-from autoagent.documents.template import parse
-from autoagent.documents.verify import Report, Verifier
+from autoagent.evidence.verify import Report, Verifier
 from autoagent.sources.archive import Archive
+from autoagent.templates.folder import template_names
+from autoagent.templates.template import parse
 from autoagent.workspace.files import Files
 
 

@@ -14,8 +14,8 @@ from markdown_it.tree import SyntaxTreeNode
 from mdit_py_plugins.footnote import footnote_plugin
 
 from autoagent.core.errors import UsageError
+from autoagent.core.markdown import bare, footnotes, headings
 from autoagent.core.text import URL, plain, urls
-from autoagent.documents.markdown import bare, footnotes, headings
 
 POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 

@@ -3,8 +3,8 @@
 import re
 from difflib import SequenceMatcher
 
+from autoagent.core.markdown import bare
 from autoagent.core.text import one_line
-from autoagent.documents.markdown import bare
 
 
 def _changes(base: list[str], other: list[str]) -> tuple[list[list[str]], list[list[str]]]:

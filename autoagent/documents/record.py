@@ -2,11 +2,11 @@
 
 import difflib
 import json
-from dataclasses import asdict, dataclass, field
-from typing import NamedTuple
+from dataclasses import asdict, dataclass, field, fields
+from typing import Any, NamedTuple
 
+from autoagent.core.markdown import bare, footnotes, without
 from autoagent.core.text import decode, one_line
-from autoagent.documents.markdown import bare, footnotes, without
 from autoagent.workspace.database import Database
 from autoagent.workspace.files import Files
 
@@ -32,9 +32,9 @@ class Record:
     goal: str
     topic: str
     web: bool
-    terse: bool = False
-    any_document: bool = True
-    themes: list[str] = field(default_factory=list)
+    language: str = ""
+    private: bool = False  # its template's words came from the user's documents
+    is_answer: bool = False
     notes: str = ""
     options: dict[str, object] = field(default_factory=dict)  # the model and network rules that it was made under
     attempts: list[Attempt] = field(default_factory=list)
@@ -47,7 +47,8 @@ class Record:
     def load(cls, db: Database, path: str) -> "Record | None":
         if (stored := db.value("select record from documents where path = ?", path)) is None:
             return None
-        values = json.loads(stored)
+        known = {one.name for one in fields(cls)}  # earlier versions kept more
+        values: dict[str, Any] = {name: value for name, value in json.loads(stored).items() if name in known}
         return cls(**values | {"path": path, "attempts": [Attempt(*one) for one in values["attempts"]]})
 
     @classmethod

@@ -33,7 +33,7 @@ def standing(files: Files) -> str:
 def _restated(feedback: str, learned: list[str], model: Model) -> tuple[bool, list[str], list[str]]:
     """Whether it lasts, its wishes, and the earlier lines that it replaces. The model sees no page and no result."""
     wishes = [one_line(one).strip(" .") for one in re.split(r"[;\n]+", feedback) if one.strip(" .")]
-    if model.small:
+    if model.profile.led:
         return True, wishes, [line for line in learned if any(_same_matter(line, wish) for wish in wishes)]
     numbers = {"type": "array", "items": {"type": "integer"}}
     schema = object_of(

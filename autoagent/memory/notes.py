@@ -6,11 +6,11 @@ from contextlib import suppress
 from autoagent.core.command import object_of
 from autoagent.core.errors import AgentError
 from autoagent.core.language import coverage
+from autoagent.core.markdown import bare, footnotes, inert
 from autoagent.core.prompts import prompt
 from autoagent.core.text import one_line
-from autoagent.documents.answers import Piece, piece_fault
-from autoagent.documents.citations import OURS, cite
-from autoagent.documents.markdown import bare, footnotes, inert
+from autoagent.evidence.citations import OURS, cite
+from autoagent.fill.answers import Piece
 from autoagent.model.client import Model
 from autoagent.sources.archive import Archive
 from autoagent.workspace.files import Files
@@ -33,7 +33,9 @@ def _findings(state: RunState, files: Files) -> dict[int, str]:
 
 
 def _insights(notes: dict[int, str], goal: str, model: Model, archive: Archive) -> list[str]:
-    notes = dict(list(notes.items())[-(8 if model.small else MOST_FINDINGS) :])
+    from autoagent.fill.check import evidence_fault
+
+    notes = dict(list(notes.items())[-min(MOST_FINDINGS, model.profile.reading // 30) :])
     labels = {"type": "array", "items": {"type": "string", "enum": [f"p{n}" for n in notes]}, "minItems": 1}
     insights = {"type": "array", "items": object_of({"notes": labels, "text": {"type": "string"}}), "minItems": 1}
     if model.guided:
@@ -41,13 +43,10 @@ def _insights(notes: dict[int, str], goal: str, model: Model, archive: Archive) 
     text = prompt(
         "insights", goal=one_line(goal, 200), notes="\n".join(f"p{n}: {one_line(t, 200)}" for n, t in notes.items())
     )
-    evidence, lines = {one.id: one for one in archive.passages(notes)}, []
+    lines = []
     for one in model.ask_json(text, "insights", object_of({"insights": insights}), 300, fast=True)["insights"][:3]:
         piece = Piece(bare(one["text"]), [int(label[1:]) for label in dict.fromkeys(one["notes"])])
-        if (
-            not piece_fault(piece, evidence, archive)
-            and coverage(piece.text, " ".join(notes[n] for n in piece.cites)) > 0.3
-        ):
+        if not evidence_fault(piece, archive) and coverage(piece.text, " ".join(notes[n] for n in piece.cites)) > 0.3:
             lines.append(inert(piece.text) + "".join(f"[^p{n}]" for n in piece.cites))
     return lines
 

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, TypeVar
 
 from autoagent.core.command import Schema
@@ -16,8 +17,8 @@ from autoagent.core.settings import Settings, redact
 from autoagent.model.budget import Budget, Request
 from autoagent.model.connection import Connection
 from autoagent.model.dialect import Message
-from autoagent.model.endpoint import SMALL_BELOW
 from autoagent.model.faults import Fault
+from autoagent.model.profile import Profile, profile_of
 
 T = TypeVar("T")
 DEFAULT_WINDOW = 32_000
@@ -82,12 +83,10 @@ class Model:
         self.connect()
         return bool(self.connection.endpoint.server) or self.settings.lead == "on"
 
-    @property
-    def small(self) -> bool:
-        """Whether the model needs leading, one small question at a time."""
-        if self.settings.lead != "auto":
-            return self.settings.lead == "on"
-        return self.guided and 0 < self.connection.endpoint.parameters < SMALL_BELOW
+    @cached_property
+    def profile(self) -> Profile:
+        self.connect()
+        return profile_of(self.connection.endpoint, self.settings)
 
     @property
     def window(self) -> int:

@@ -10,6 +10,7 @@ from autoagent.model.endpoint import Endpoint
 
 Message = dict[str, str]
 FORMATS = ("json_schema", "json_object", "text")
+OWN_SYSTEM = "/system_override"
 OPTIONAL = ("provider", "temperature", "chat_template_kwargs")
 
 
@@ -20,6 +21,7 @@ class Dialect:
     format: str = "json_schema"
     most_reply: int = 1_000_000
     renamed: bool = False
+    system_suffix: str = ""
 
     @classmethod
     def of(cls, endpoint: Endpoint) -> "Dialect":
@@ -30,9 +32,13 @@ class Dialect:
         extras: dict[str, Any] = {"temperature": 0} if endpoint.server else {}
         if endpoint.server == "llama.cpp":
             extras["chat_template_kwargs"] = {"enable_thinking": False}
-        return cls("max_tokens", extras)
+        # Without this word, SmolLM3's chat template adds a preamble, which every call would pay for.
+        return cls("max_tokens", extras, system_suffix=OWN_SYSTEM if OWN_SYSTEM in endpoint.chat_template else "")
 
     def body(self, model: str, messages: list[Message], cap: int, name: str, schema: Schema | None) -> dict[str, Any]:
+        if self.system_suffix:
+            system, rest = (messages[0]["content"], messages[1:]) if messages[0]["role"] == "system" else ("", messages)
+            messages = [{"role": "system", "content": f"{system} {self.system_suffix}"}, *rest]
         body = {"model": model, "messages": messages, self.cap_name: min(cap, self.most_reply), **self.extras}
         if schema and self.format == "json_schema":
             spec = {"name": name, "schema": schema, "strict": True}

@@ -19,7 +19,7 @@ from autoagent.core.events import Emit
 from autoagent.core.text import one_line
 from autoagent.model import hub
 
-BY_MERIT = ("Qwen/Qwen3-4B-GGUF", "HuggingFaceTB/SmolLM2-1.7B-Instruct")
+BY_MERIT = ("Qwen/Qwen3-4B-GGUF", "ggml-org/SmolLM3-3B-GGUF", "HuggingFaceTB/SmolLM3-3B")
 QUANTISATIONS = ("q4_k_m", "q4_0", "q8_0", "")
 WINDOW = 8192
 
@@ -36,7 +36,8 @@ def _download(repo: str, emit: Emit) -> Path:
     with FileLock(target.with_suffix(".lock")):
         if target.exists():
             return target
-        whole = [name for name in hub.files_of(repo) if name.endswith(".gguf") and not re.search("-of-|mmproj", name)]
+        names = hub.files_of(repo)
+        whole = [name for name in names if name.endswith(".gguf") and not re.search("-of-|mmproj", name)]
         scratch.mkdir(exist_ok=True)
         if whole:
             name = next(name for kind in QUANTISATIONS for name in whole if kind in name.lower())
@@ -47,7 +48,7 @@ def _download(repo: str, emit: Emit) -> Path:
             from autoagent.model.convert import convert
 
             file = scratch / "converted"
-            convert(repo, lambda name: hub.fetch(repo, name, emit, scratch), file, emit)
+            convert(repo, names, lambda name: hub.fetch(repo, name, emit, scratch), file, emit)
         file.replace(target)
         shutil.rmtree(scratch)
     return target

@@ -16,7 +16,6 @@ from autoagent.model.faults import Fault
 OPENAI_URL = "https://api.openai.com/v1"
 OPENAI_MODEL = "gpt-6.1-terra"
 HOSTED = ("openai.com", "azure.com", "anthropic.com", "googleapis.com", "deepseek.com")
-SMALL_BELOW = 7e9  # parameters
 
 
 @dataclass
@@ -32,6 +31,7 @@ class Endpoint:
     server: str = ""
     window: int = 0
     parameters: float = 0.0
+    chat_template: str = ""
     probed: bool = False
 
     @property
@@ -77,6 +77,8 @@ class Endpoint:
         sized = re.search(r"(?<![a-z\d.])(\d+(?:\.\d+)?)([bm])(?![a-z])", self.model.lower())
         if not self.window:
             self._probe_native()
+        if self.server == "llama.cpp":
+            self.chat_template = str(self.get(f"{self.base_url.removesuffix('/v1')}/props").get("chat_template", ""))
         if self.server and not self.parameters:
             named = float(sized[1]) * (1e9 if sized[2] == "b" else 1e6) if sized else 0.0
             self.parameters = meta.get("n_params") or named

@@ -12,11 +12,12 @@ from urllib.parse import unquote
 from autoagent.core.language import split_cjk
 from autoagent.core.settings import redact
 from autoagent.core.text import digest, one_line, plain, urls
-from autoagent.sources.extract import Document
-from autoagent.sources.passages import CITABLE, LONGEST, Passage, cut
-from autoagent.workspace.database import Database
+from autoagent.sources.formats.extract import Document
+from autoagent.sources.formats.tables import Table
+from autoagent.sources.passages import CITABLE, LONGEST, Cell, Passage, cut
+from autoagent.workspace.database import READ_AGAIN, Database
 
-COLUMNS = "p.id, p.text, p.place, p.heading, s.location, s.title, s.published, s.kind, s.fetched"
+COLUMNS = "p.id, p.text, p.place, p.heading, s.location, s.title, s.published, s.kind, s.fetched, p.cells"
 PASSAGES = f"select {COLUMNS} from passages p join sources s on s.id = p.source"
 
 
@@ -29,6 +30,18 @@ class Source(NamedTuple):
     fetched: float
     stamp: str  # what tells cheaply that a file is unchanged; empty once the source is retired
     version: str
+
+
+class Section(NamedTuple):
+    position: int
+    place: str
+    heading: str
+
+
+def passage_in(row: Any) -> Passage:
+    """From a row of the query PASSAGES."""
+    stored = json.loads(row[9]) if row[9] else ()
+    return Passage(*row[:9], cells=tuple(Cell(*one) for one in stored))  # type: ignore[misc]
 
 
 def same_url(url: str) -> str:
@@ -62,7 +75,7 @@ class Archive:
         title = one_line(self.clean(document.title), 150) or location.rpartition("/")[2] or location
         with self.db.transaction():
             old, version = self.source(location), digest(text)
-            changed = not old or not old.stamp or (old.version, old.title) != (version, title)
+            changed = not old or old.stamp in ("", READ_AGAIN) or (old.version, old.title) != (version, title)
             values = (old and old.id, location, kind, title, document.published, time.time(), stamp, version)
             source = Source(
                 *self.db.rows("insert or replace into sources values (?,?,?,?,?,?,?,?) returning *", *values)[0]
@@ -73,6 +86,9 @@ class Archive:
                 packed = zlib.compress(text.encode(), 1)
                 self.db.rows("insert or ignore into snapshots values (?, ?, ?)", source.id, version, packed)
                 self.show(urls(text))
+            if changed and document.sheets:
+                packed = zlib.compress(self.clean(json.dumps([vars(one) for one in document.sheets])).encode(), 1)
+                self.db.rows("insert or ignore into sheets values (?, ?, ?)", source.id, version, packed)
             self.show(document.links)
         return source
 
@@ -82,16 +98,16 @@ class Archive:
         for number, *content in self.db.rows(sql, source.id):
             known[tuple(content)].append(number)
         new, moved = [], []
-        for position, content in _contents(parts):
+        for position, content, row in _contents(parts):
             if old_title == source.title and known.get(content):
-                moved.append((position, known[content].pop()))
+                moved.append((position, row, known[content].pop()))
             else:
-                new.append((source.id, position, *content))
+                new.append((source.id, position, *content, row))
         self._unindex([(n, heading, text) for (_, heading, text), ids in known.items() for n in ids], old_title)
-        self.db.many("update passages set position = ? where id = ?", moved)
+        self.db.many("update passages set position = ?, cells = ? where id = ?", moved)
         first = self.newest() + 1
         self.db.many(
-            "insert into passages values (?, ?, ?, 1, ?, ?, ?)", [(n, *row) for n, row in enumerate(new, first)]
+            "insert into passages values (?, ?, ?, 1, ?, ?, ?, ?)", [(n, *row) for n, row in enumerate(new, first)]
         )
         words = [_words(n, source.title, row[3], row[4]) for n, row in enumerate(new, first)]
         self.db.many("insert into words(rowid, heading, text) values (?, ?, ?)", words)
@@ -117,26 +133,83 @@ class Archive:
         """In the order asked. Unknown ids are left out."""
         wanted = list(ids)
         sql = f"{PASSAGES} where p.id in (select value from json_each(?)) and p.live >= ?"
-        found = {row[0]: Passage(*row) for row in self.db.rows(sql, json.dumps(wanted), live)}
+        found = {row[0]: passage_in(row) for row in self.db.rows(sql, json.dumps(wanted), live)}
         return [found[number] for number in wanted if number in found]
 
     def passages_of(self, location: str, limit: int = -1) -> list[Passage]:
         sql = f"{PASSAGES} where s.location = ? and p.live = 1 order by p.position, p.id limit ?"
-        return [Passage(*row) for row in self.db.rows(sql, location, limit)]
+        return [passage_in(row) for row in self.db.rows(sql, location, limit)]
 
-    def marked(self, source: Source, offset: int, size: int) -> tuple[str, int, int]:
-        """About `size` characters of a source with a marker before each passage, where they end, and its length."""
-        packed = self.db.value("select text from snapshots where source = ? and version = ?", source.id, source.version)
-        text = zlib.decompress(packed).decode()
+    def passages_at(self, location: str, place: str, limit: int = 400) -> list[Passage]:
+        """Those of one page or sheet."""
+        sql = f"{PASSAGES} where s.location = ? and p.place = ? and p.live = 1 order by p.position, p.id limit ?"
+        return [passage_in(row) for row in self.db.rows(sql, location, place, limit)]
+
+    def around(self, passage: Passage, reach: int) -> list[Passage]:
+        """The passages that start within `reach` characters of this one, itself included."""
+        source, position = self.db.rows("select source, position from passages where id = ?", passage.id)[0]
+        sql = f"{PASSAGES} where p.source = ? and p.live = 1 and p.position between ? and ? order by p.position, p.id"
+        return [passage_in(row) for row in self.db.rows(sql, source, position - reach, position + reach)]
+
+    def in_reading_order(self, ids: Iterable[int]) -> list[int]:
+        sql = "select id from passages where id in (select value from json_each(?)) order by source, position, id"
+        return [row[0] for row in self.db.rows(sql, json.dumps(list(ids)))]
+
+    def is_shorter(self, locations: Iterable[str], characters: int) -> bool:
+        """Whether these sources together have fewer characters. A long one is not measured to its end."""
+        sql = "select total(size) from (select length(p.text) + 10 as size from passages p join sources s"
+        sql += " on s.id = p.source where s.location in (select value from json_each(?)) and p.live = 1 limit ?)"
+        return bool(self.db.value(sql, json.dumps(list(locations)), characters // 10 + 1) < characters)
+
+    def outline(self, source: Source) -> list[Section]:
+        """Where each page, sheet and heading starts."""
         sql = (
-            "select position, id, place, text from passages where source = ? and live = 1 and position between ? and ?"
+            "select min(position), place, heading from passages where source = ? and live = 1 group by 2, 3 order by 1"
         )
+        return [Section(*row) for row in self.db.rows(sql, source.id)]
+
+    def sheets(self, location: str, current: bool = True) -> Iterator[list[Table]]:
+        """A spreadsheet's tables as they are now, and unless `current`, then as they were. Nothing for other sources."""
+        sql = "select t.tables from sheets t join sources s on s.id = t.source"
+        sql += " where s.location = ? and (t.version = s.version) >= ? order by t.version = s.version desc"
+        for (packed,) in self.db.rows(sql, location, current):
+            yield [Table(**one) for one in json.loads(zlib.decompress(packed))]
+
+    def spreadsheets(self) -> set[str]:
+        sql = "select s.location from sheets t join sources s on s.id = t.source and t.version = s.version"
+        return {row[0] for row in self.db.rows(sql)}
+
+    def store_result(self, kind: str, working: str, result: str, origin: str = "", place: str = "") -> Passage:
+        """Keep a calculation or a query, so that it has a marker. No search finds it."""
+        location = f"{kind}:{digest(repr((working, result, origin, place)))}"
+        with self.db.transaction():
+            if not self.source(location):
+                values = (location, kind, origin, time.time())
+                source = self.db.value(
+                    "insert into sources values (null, ?, ?, ?, '', ?, '-', '') returning id", *values
+                )
+                self.db.rows("insert into passages values (null, ?, 0, 1, ?, ?, ?, '')", source, place, working, result)
+        return self.passages_of(location)[0]
+
+    def marked(self, source: Source, offset: int, size: int, stop: int | None = None) -> tuple[str, int, int]:
+        """About `size` characters of a source with a marker before each passage, where they end, and its length.
+
+        With `stop`, the source is taken to end there.
+        """
+        packed = self.db.value("select text from snapshots where source = ? and version = ?", source.id, source.version)
+        text = zlib.decompress(packed).decode()[:stop]
+        sql = "select position, id, place, heading, text, cells from passages"
+        sql += " where source = ? and live = 1 and position between ? and ? order by 1, 2"
+        last = min(offset + size, len(text) - 1)
         shown, at, page = "", offset, ""
-        for position, number, place, words in self.db.rows(f"{sql} order by 1, 2", source.id, offset, offset + size):
+        for position, number, place, heading, words, row in self.db.rows(sql, source.id, offset, last):
             if shown and len(shown) + position - at + len(words) > size:
                 return shown + text[at:position], position, len(text)
-            columns = f"({words})\n" if offset and not shown and text[position] == "|" else ""
-            shown += f"{text[at:position]}{f'({place}) ' * (place != page)}{columns}[^p{number}] "
+            opens_in_table = row and offset and not shown and position == offset
+            shown += text[at:position]
+            shown += f"({place}) " if place != page else ""
+            shown += f"({heading}) ({words})\n" if opens_in_table else ""
+            shown += f"[^p{number}] "
             at, page = position, place
         end = min(len(text), at + max(size - len(shown), LONGEST))
         return shown + text[at:end], end, len(text)
@@ -159,10 +232,8 @@ class Archive:
     def was_shown(self, url: str) -> bool:
         return bool(self.db.value("select 1 from shown where url = ?", same_url(plain(url))))
 
-    def note_calculated(self, value: Decimal) -> None:
-        self.db.rows("insert or ignore into calculated values (?)", f"{value:f}")
-
     def calculated(self) -> list[Decimal]:
+        """What `calculate` gave under index version 1, whose documents cite no working."""
         return [Decimal(row[0]) for row in self.db.rows("select value from calculated")]
 
     def cached(self, key: str, newer_than: float = 0.0) -> Any:
@@ -173,11 +244,13 @@ class Archive:
         self.db.rows("insert or replace into cache values (?, ?, ?)", key, json.dumps(value), time.time())
 
 
-def _contents(parts: list[tuple[str, str]]) -> Iterator[tuple[int, tuple[str, str, str]]]:
-    """Each passage's offset in the snapshot, with its place, heading and text."""
+def _contents(parts: list[tuple[str, str]]) -> Iterator[tuple[int, tuple[str, str, str], str]]:
+    """Each passage's offset in the snapshot, its place, heading and text, and its cells as they are stored."""
     offset = 0
     for place, text in parts:
-        yield from ((offset + one.start, (place, one.heading, one.text)) for one in cut(text))
+        for one in cut(text):
+            row = json.dumps(one.cells, ensure_ascii=False) if one.cells else ""
+            yield offset + one.start, (place, one.heading, one.text), row
         offset += len(text) + 2
 
 

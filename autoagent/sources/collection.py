@@ -16,16 +16,16 @@ from autoagent.sources.web import Pace, Web
 from autoagent.workspace.files import Files
 
 if TYPE_CHECKING:
-    from autoagent.sources.reader import Reader
+    from autoagent.sources.ranker import Ranker
 
 
 class Sources:
-    """Nothing is indexed or loaded until it is needed. For a model that is `led`, helpers are downloaded unasked."""
+    """Nothing is indexed or loaded until it is needed. `helpers` says whether small models may be downloaded."""
 
     def __init__(
-        self, settings: Settings, files: Files, emit: Emit, led: Callable[[], bool], pace: Pace | None = None
+        self, settings: Settings, files: Files, emit: Emit, helpers: Callable[[], bool], pace: Pace | None = None
     ) -> None:
-        self._settings, self._emit, self._led = settings, emit, led
+        self._settings, self._emit, self._helpers = settings, emit, helpers
         self.archive = Archive(files.db, settings.keys())
         self.shelf = Shelf(files, self.archive, emit)
         self.web = Web(settings, self.archive, emit, pace)
@@ -33,20 +33,20 @@ class Sources:
 
     @cached_property
     def index(self) -> Index:
-        repo = choose_embeddings(self._settings.embeddings, self._led)
+        repo = choose_embeddings(self._settings.embeddings, self._helpers)
         return Index(self.archive, Meaning(self.archive, repo, self._emit) if repo else None)
 
     @cached_property
-    def _reader(self) -> "Reader | None":
-        from autoagent.sources.reader import Reader
+    def _ranker(self) -> "Ranker | None":
+        from autoagent.sources.ranker import Ranker
 
         try:
-            return Reader(self._emit)
+            return Ranker(self._emit)
         except Refused as error:
-            self._emit(Notice(f"{error}, so the model reads the passages without the span reader."))
+            self._emit(Notice(f"{error}, so passages are ranked without it."))
             return None
 
     @property
-    def reader(self) -> "Reader | None":
+    def ranker(self) -> "Ranker | None":
         with self._loading:
-            return self._reader if self._settings.reader == "on" else None
+            return self._ranker if self._settings.reader == "on" and self._helpers() else None

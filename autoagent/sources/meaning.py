@@ -9,8 +9,7 @@ from autoagent.core.errors import Refused
 from autoagent.core.events import Emit, Notice
 from autoagent.core.threads import background
 from autoagent.model import hub
-from autoagent.sources.archive import PASSAGES, Archive
-from autoagent.sources.passages import Passage
+from autoagent.sources.archive import PASSAGES, Archive, passage_in
 
 if TYPE_CHECKING:
     from autoagent.sources.encoder import Encoder
@@ -79,7 +78,7 @@ class Meaning:
         db = self._archive.db
         done = db.value("select max(passage) from vectors where model = ?", self._repo) or 0
         while rows := db.rows(f"{PASSAGES} where p.id > ? and p.live order by p.id limit {BATCH}", done):
-            passages = [Passage(*row) for row in rows]
+            passages = [passage_in(row) for row in rows]
             vectors = self.embed([f"{one.context}: {one.text}" for one in passages])
             packed = np.clip(np.rint(vectors * 400), -127, 127).astype(np.int8)
             values = [(one.id, self._repo, row.tobytes()) for one, row in zip(passages, packed, strict=True)]

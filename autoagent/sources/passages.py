@@ -1,16 +1,34 @@
 """Cuts text into passages: the unit that is indexed, shown and cited."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import NamedTuple
 
 from autoagent.core.language import sentence_spans
+from autoagent.core.markdown import cells, is_rule
 
 LONGEST = 800  # characters
 SHORTEST = 60  # a shorter paragraph joins the next
 CITABLE = ("file", "web", "tool")
-_BLOCK = re.compile(r"^ {0,3}(#{1,6}) +(.+)|(?:^ *\|.*\n?){2,}|(?:^(?! {0,3}#{1,6} ) *\S.*\n?(?! *\|))+|^ *\S.*", re.M)
+RESULTS = ("calculation", "query")  # made by code from what is citable, and cited with their working
+CAPTION = "Table: "  # starts the line above a table that gives its title and unit
+
+_BLOCK = re.compile(
+    rf"^ {{0,3}}(?P<level>#{{1,6}}) +(?P<heading>.+)"
+    rf"|(?:^{CAPTION}(?P<caption>.*)\n)?(?P<table>(?:^ *\|.*\n?){{2,}})"
+    r"|(?:^(?! {0,3}#{1,6} ) *\S.*\n?(?! *\|))+|^ *\S.*",
+    re.M,
+)
+
+
+class Cell(NamedTuple):
+    head: str
+    value: str
+
+    def __str__(self) -> str:
+        return f"{self.head}: {self.value}" if self.head else self.value
 
 
 class Cut(NamedTuple):
@@ -20,6 +38,7 @@ class Cut(NamedTuple):
     end: int
     text: str
     heading: str
+    cells: tuple[Cell, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -33,6 +52,7 @@ class Passage:
     published: str
     kind: str
     fetched: float
+    cells: tuple[Cell, ...] = ()  # for a table's row
 
     @property
     def marker(self) -> str:
@@ -40,7 +60,7 @@ class Passage:
 
     @property
     def citable(self) -> bool:
-        return self.kind in CITABLE
+        return self.kind in CITABLE or self.kind in RESULTS
 
     @property
     def context(self) -> str:
@@ -51,27 +71,27 @@ class Passage:
         return f"{self.marker} ({self.context}) {self.text}" if self.citable else self.text
 
 
-def cells(row: str) -> list[str]:
-    inner = re.sub(r"^\s*\||(?<!\\)\|\s*$", "", row)
-    return [cell.strip().replace("\\|", "|") for cell in re.split(r"(?<!\\)\|", inner)]
-
-
-def is_rule(row: str) -> bool:
-    return "|" in row and not row.strip(" \t\n|:-") and "-" in row
+def row_text(row: Iterable[Cell]) -> str:
+    return "; ".join(map(str, row))
 
 
 def _rows(table: str, at: int, heading: str) -> Iterator[Cut]:
+    """A row with only its first cell filled may name the rows below, so it joins their heading."""
     header: list[str] = []
+    group = ""
     for line in table.splitlines(keepends=True):
         values = cells(line)
-        if any(values) and not is_rule(line):
-            if header:
-                names = header + [""] * len(values)
-                text = "; ".join(f"{name}: {v}" if name else v for name, v in zip(names, values, strict=False) if v)
-                for start, end in _pack(text, 4 * LONGEST):
-                    yield Cut(at, at + len(line.rstrip()), text[start:end], heading)
-            else:
-                header = [value.strip("*") for value in values]
+        if not header:
+            header = [value.strip("*") for value in values]
+        elif any(values) and not is_rule(line):
+            row = tuple(Cell(head, value) for head, value in zip_longest(header, values, fillvalue="") if value)
+            is_label = not header[0] and not any(values[1:])
+            under = " > ".join(filter(None, [heading, "" if is_label else group]))
+            group = values[0].rstrip(":")[:80] if is_label else group
+            text = row_text(row)
+            whole = len(text) <= 4 * LONGEST
+            for start, end in _pack(text, 4 * LONGEST):
+                yield Cut(at, at + len(line.rstrip()), text[start:end], under, row if whole else ())
         at += len(line)
 
 
@@ -101,11 +121,14 @@ def cut(text: str) -> list[Cut]:
     heading, joinable = "", False
     for block in _BLOCK.finditer(text):
         at, body = block.start(), block[0].rstrip()
-        if block[1]:
-            level = len(block[1])
-            path = {depth: name for depth, name in path.items() if depth < level} | {level: block[2].strip(" #*")[:120]}
+        if block["level"]:
+            level = len(block["level"])
+            path = {depth: name for depth, name in path.items() if depth < level}
+            path[level] = block["heading"].strip(" #*")[:120]
             heading, joinable = " > ".join(path.values()), False
-        elif body.lstrip().startswith("|") and (rows := list(_rows(body, at, heading))):
+        elif block["table"] and (
+            rows := list(_rows(block["table"], block.start("table"), block["caption"] or heading))
+        ):
             cuts += rows
             joinable = False
         else:

@@ -6,7 +6,7 @@ import threading
 from autoagent.core.errors import AgentError, Refused
 from autoagent.core.events import Emit, SourceFailed
 from autoagent.sources.archive import Archive, Source
-from autoagent.sources.extract import Document, extract
+from autoagent.sources.formats.extract import Document, extract
 from autoagent.workspace.files import Files
 from autoagent.workspace.paths import CONTEXT_TEMPLATE, INSTRUCTIONS, OWN_FOLDERS
 
@@ -42,6 +42,11 @@ class Shelf:
                 self._archive.retire(path)
                 self._emit(SourceFailed(path, self._unreadable[path][1]))
         raise Refused(f"Cannot read {path}: {self._unreadable[path][1]}.")
+
+    def unreadable(self, path: str) -> str:
+        """Why a file that is there cannot be read, or nothing."""
+        known = self._archive.source(path)
+        return "" if known and known.stamp else self._unreadable.get(path, ("", ""))[1]
 
     def add_note(self, path: str, kind: str = "note") -> str:
         """Index a file that is no source, for finding but never for citing. Gives its location in the archive."""

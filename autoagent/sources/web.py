@@ -10,7 +10,7 @@ from autoagent.core.events import Emit, SourceFailed, Waiting
 from autoagent.core.settings import Settings
 from autoagent.core.text import digest, one_line, plain
 from autoagent.sources.archive import Archive, Source
-from autoagent.sources.extract import Document, extract
+from autoagent.sources.formats.extract import Document, extract
 from autoagent.sources.network import Network
 from autoagent.sources.search import RESULTS, Hit, Throttled, choose_backend
 

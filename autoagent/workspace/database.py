@@ -9,9 +9,9 @@ from typing import Any
 from autoagent.core.errors import UsageError
 from autoagent.workspace.paths import Workspace
 
-VERSION = 1
-SCHEMA = f"""
-begin immediate;
+VERSION = 2
+READ_AGAIN = "read again"  # the stamp of a file that an earlier version's readers indexed
+FIRST = """
 create table if not exists files(path text primary key, seen text, written text);
 create table if not exists shown(url text primary key) without rowid;
 create table if not exists calculated(value text primary key) without rowid;
@@ -30,9 +30,13 @@ create table if not exists vectors(passage integer not null, model text not null
     primary key(model, passage));
 create virtual table if not exists words using fts5(
     heading, text, content='', tokenize='porter unicode61 remove_diacritics 2');
-pragma user_version = {VERSION};
-commit;
 """
+SECOND = f"""
+alter table passages add column cells text not null default '';
+create table sheets(source integer not null, version text not null, tables blob not null, primary key(source, version));
+update sources set stamp = '{READ_AGAIN}' where kind = 'file' and stamp != '';
+"""
+MIGRATIONS = (FIRST, SECOND)  # each leads from the version before it
 
 
 class Database:
@@ -50,10 +54,17 @@ class Database:
                 raise UsageError(f"{path} was written by a newer autoagent. Upgrade to open it.")
             if version < VERSION:
                 self._db.execute("pragma journal_mode = wal")
-                self._db.executescript(SCHEMA)
+                self._migrate()
             self._db.execute("pragma synchronous = normal")
         except sqlite3.DatabaseError as error:
             raise UsageError(f"Cannot open {path}: {error}. Restore it, or move it away to start a new one.") from None
+
+    def _migrate(self) -> None:
+        with self.transaction():  # another process may be doing the same
+            for script in MIGRATIONS[self.value("pragma user_version") :]:
+                for statement in script.split(";"):
+                    self._db.execute(statement)
+            self._db.execute(f"pragma user_version = {VERSION}")
 
     def rows(self, sql: str, *values: Any) -> list[Any]:
         with self._lock:

@@ -24,6 +24,7 @@ class Files:
     folder: str = ""
     named: Collection[str] = ()
     markdown_only: bool = False
+    spare_users: bool = False  # refuses any change to a file that the user wrote
 
     @property
     def versions(self) -> Versions:
@@ -100,6 +101,8 @@ class Files:
         file = self.workspace.root / self.workspace.relative(path)
         if why := self.workspace.protection(self.workspace.relative(path)):
             raise Mistake(f"Cannot change {path}: {why}. Use another name.")
+        if self.spare_users and file.is_file() and self.last_written(path) is None:
+            raise Mistake(f"Cannot change {path}: it is the user's. Use another name.")
         if self.markdown_only and not deleting and file.suffix.lower() != ".md":
             raise Mistake(f"Cannot write {path}: this run writes only .md files.")
         if (file.exists() and not file.is_file()) or any(parent.is_file() for parent in file.parents):

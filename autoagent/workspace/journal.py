@@ -17,7 +17,7 @@ from autoagent.workspace.versions import write_atomically
 if sys.platform != "win32":
     import fcntl
 
-VERSION = 1
+VERSION = 2
 
 
 def run_ids(workspace: Workspace) -> list[str]:

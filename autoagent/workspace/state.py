@@ -40,6 +40,8 @@ class RunState:
     options: dict[str, Any] = field(default_factory=dict)
     inherited: dict[str, Any] = field(default_factory=dict)
     outputs: list[str] = field(default_factory=list)
+    brief: e.Briefed = field(default_factory=lambda: e.Briefed(notes=-1))
+    planned: e.Planned | None = None
     model: e.ModelChosen | None = None
     usage: Usage = field(default_factory=Usage)
     step: int = 0
@@ -73,6 +75,10 @@ class RunState:
         return [path for path, change in self.changed.items() if change.after]
 
     @property
+    def users_words(self) -> str:
+        return "\n".join([self.goal, *self.told.values()])
+
+    @property
     def required(self) -> dict[str, str]:
         return {name: seen.text for name, seen in self.templates.items() if seen.required and seen.text}
 
@@ -86,6 +92,10 @@ class RunState:
                 self.options, self.inherited, self.outputs = event.options, event.inherited, event.outputs
             case e.RunResumed():
                 self.options, self.ended = event.options, None
+            case e.Briefed():
+                self.brief, self.outputs = event, event.outputs
+            case e.Planned():
+                self.planned = event
             case e.ModelChosen():
                 self.model = event
             case e.Spent():

@@ -1,0 +1,137 @@
+"""Turns the user's own words into a typed brief. No file's or page's text enters it, and a senseless one is harmless."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+from autoagent.core.command import Schema, choice, list_of, object_of, text_of
+from autoagent.core.errors import Mistake, Refused
+from autoagent.core.events import Briefed, Deliverable
+from autoagent.core.mentions import files_in, names_template
+from autoagent.core.prompts import conversation
+from autoagent.core.text import count, one_line, some
+from autoagent.model.client import Model
+from autoagent.templates.folder import starters
+from autoagent.workspace.files import Files
+
+MOST_FILES = 30
+MOST_TEMPLATES = 50
+MOST_CHARACTERS = 12_000  # of the user's words
+READ, FOLLOW, MENTIONED = "read", "follow", "mentioned"
+
+
+def _forms(templates: Sequence[str], bounded: bool) -> list[Schema]:
+    """The first changes nothing by itself."""
+    line = text_of(300 if bounded else 0)
+    forms = [
+        object_of({"form": choice("other")}),
+        object_of({"form": choice("answer"), "questions": list_of(line, 1, 6 if bounded else 0)}),
+        object_of({"form": choice("table"), "row": line, "columns": list_of(line, 1, 20 if bounded else 0)}),
+        object_of({"form": choice("report"), "topic": line, "folders": {"type": "boolean"}}),
+    ]
+    if templates:
+        forms.append(object_of({"form": choice("template"), "name": choice(*templates), "topic": line}))
+    return forms
+
+
+def _deliverable(file: str, said: dict[str, Any]) -> Deliverable:
+    return Deliverable(
+        form=said["form"],
+        file=file,
+        template=f"{said['name']}.md" if "name" in said else "",
+        topic=one_line(said.get("topic", ""), 200),
+        questions=[one_line(one, 1000) for one in dict.fromkeys(said.get("questions", [])) if one.strip()],
+        row=one_line(said.get("row", ""), 80),
+        columns=[one_line(one, 80) for one in dict.fromkeys(said.get("columns", [])) if one.strip()],
+        folders=said.get("folders", False),
+    )
+
+
+class Briefer:
+    """`offered` are the workspace's templates, and `required` those that flags and front matter have settled."""
+
+    def __init__(self, model: Model, files: Files, offered: Sequence[str], required: Sequence[str]) -> None:
+        self._model, self._files, self._offered, self._required = model, files, offered, required
+
+    def _path(self, name: str) -> str:
+        """A name that cannot be a path here stays as it is typed, and so can never be delivered."""
+        with suppress(Mistake):
+            in_sources = not self._files.exists(name) and self._files.exists(f"sources/{name}")
+            return self._files.workspace.relative(f"sources/{name}" if in_sources else name)
+        return name
+
+    def _agrees(self, words: str, question: str, default: str) -> bool:
+        schema = object_of({"answer": choice(default, "no" if default == "yes" else "yes")})
+        try:
+            said = self._model.ask_json(conversation("confirm", words=words, question=question), "confirm", schema, 20)
+        except Refused:
+            return default == "yes"
+        return bool(said["answer"] == "yes")
+
+    def _schema(self, paths: dict[str, str], templates: list[str], asks_web: bool) -> Schema:
+        """A file that is not there is owed unless the model says otherwise, and one that is there is only read."""
+        fields: dict[str, Schema] = {}
+        form = {"$ref": "#/$defs/form"}
+        for name, path in paths.items():
+            if self._files.workspace.protection(path) or path.startswith("templates/"):
+                fields[name] = choice(READ)
+            elif self._files.exists(path):
+                fields[name] = {"anyOf": [choice(READ, FOLLOW), form]}
+            else:
+                fields[name] = {"anyOf": [form, choice(MENTIONED)]}
+        if all(self._is_users(path) for path in paths.values()):
+            fields["result"] = form
+        if asks_web:
+            fields["web"] = choice("unsaid", "asked", "forbidden")
+        fields["language"] = text_of(20 if self._model.guided else 0)
+        forms = _forms([name[:-3] for name in templates], self._model.guided)
+        return object_of(fields) | {"$defs": {"form": {"anyOf": forms}}}
+
+    def _is_users(self, path: str) -> bool:
+        is_theirs = self._files.exists(path) and self._files.last_written(path) is None
+        return is_theirs or path.startswith(("sources/", "templates/"))
+
+    def brief(self, words: str) -> Briefed:
+        settings, documents = self._model.settings, self._files.workspace.files("sources")
+        words = (
+            words
+            if len(words) <= MOST_CHARACTERS
+            else f"{words[: MOST_CHARACTERS // 2]} … {words[-MOST_CHARACTERS // 2 :]}"
+        )
+        paths = {name: self._path(name) for name in files_in(words)[:MOST_FILES]}
+        named = [name for name in self._offered if names_template(words, name)]
+        named = named or [name for name in starters() if names_template(words, name)]
+        templates = list(dict.fromkeys([*self._required, *named, *self._offered]))[:MOST_TEMPLATES]
+        asks_web = not (settings.offline or settings.web)
+        if not (paths or named or asks_web) and (self._required or not self._model.profile.led):
+            return Briefed()
+        listing = f"Documents in sources/: {count(len(documents), 'file')}\n" if documents else ""
+        if templates:
+            listing += (
+                f"{'Templates to fill' if self._required else 'Templates'}: {some(one[:-3] for one in templates)}\n"
+            )
+        messages = conversation("brief", workspace=listing, request=words)
+        try:
+            said = self._model.ask_json(
+                messages, "brief", self._schema(paths, templates, asks_web), 300 + 40 * len(paths)
+            )
+        except Refused:
+            said = {name: READ if self._files.exists(path) else {"form": "other"} for name, path in paths.items()}
+        work = [_deliverable(path, said[name]) for name, path in paths.items() if isinstance(said[name], dict)]
+        if "result" in said and not (work and said["result"]["form"] in ("other", work[0]["form"])):
+            work.append(_deliverable("", said["result"]))
+        chosen = [one["template"] for one in work if one["template"]]
+        unchosen = [name for name in named if name not in chosen and name not in self._required]
+        chosen += [name for name in unchosen if self._agrees(words, f"Is the template {name[:-3]} to be used?", "yes")]
+        web = said.get("web", "unsaid")
+        # Asked again by itself, since a wrong yes would send words about the user's documents to a search engine.
+        if web == "asked" and documents and not self._agrees(words, "Do they ask for a search of the internet?", "no"):
+            web = "unsaid"
+        return Briefed(
+            work=work,
+            inputs=[path for name, path in paths.items() if said[name] in (READ, FOLLOW) and self._files.exists(path)],
+            orders=[path for name, path in paths.items() if said[name] == FOLLOW],
+            templates=list(dict.fromkeys(chosen)),
+            web=web,
+            language=one_line(said.get("language", ""), 30),
+        )

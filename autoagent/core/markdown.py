@@ -1,0 +1,96 @@
+"""The few things that we need to know about markdown text."""
+
+import re
+from typing import NamedTuple
+
+MARKER = re.compile(r"\[\^([^\]\s]{1,60})\]")
+LIST_ITEM = re.compile(r"^\s*(?:[-*+•]|\d{1,3}[.)])\s+(?:\[[ xX]\]\s+)?")
+_DEFINITION = re.compile(r" {0,3}\[\^([^\]\s]{1,60})\]:[ \t]*(.*)")
+_CODE_SPAN = re.compile(r"(?<![`\\])(`+)(?!`)[^\n]{1,2000}?(?<!`)\1(?!`)|<!--(?:(?!<!--).){0,5000}?-->", re.S)
+_LINK = re.compile(r"!?\[([^\[\]\n]*)\]\((?:[^()\n]|\([^()\n]*\))*\)")
+
+
+class Heading(NamedTuple):
+    line: int  # counted from 0
+    end: int  # the line after it
+    level: int
+    text: str
+
+
+def _blocks(text: str) -> list[tuple[str, str, list[int], str]]:
+    from markdown_it import MarkdownIt
+
+    tokens = MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline").parse(text)
+    after = [*tokens[1:], *tokens[:1]]
+    return [(one.type, one.tag, one.map, inner.content) for one, inner in zip(tokens, after, strict=True) if one.map]
+
+
+def headings(text: str) -> list[Heading]:
+    masked = mask_code(text).split("\n")
+    found = [(tag, lines, content) for kind, tag, lines, content in _blocks(text) if kind == "heading_open"]
+    return [
+        Heading(a, b, int(tag[1]), " ".join(content.split())) for tag, (a, b), content in found if masked[a].strip()
+    ]
+
+
+def mask_code(text: str) -> str:
+    """The same text, offset for offset, with code and comments turned into spaces."""
+    if re.search(r"```|~~~|^(?: {4}|\t)", text, re.M):
+        lines = text.split("\n")
+        for kind, _, (start, end), _ in _blocks(text):
+            # Indented lines under a footnote continue it.
+            if kind == "fence" or (kind == "code_block" and "[^" not in "".join(lines[max(0, start - 2) : end])):
+                lines[start:end] = [" " * len(line) for line in lines[start:end]]
+        text = "\n".join(lines)
+    return _CODE_SPAN.sub(lambda code: re.sub(r"[^\n]", " ", code[0]), text)
+
+
+def bare(text: str) -> str:
+    """The words alone, on one line, without links, emphasis, markers or escapes."""
+    text = MARKER.sub("", _LINK.sub(r"\1", text))
+    text = re.sub(r"\\([!-/:-@\[-`{-~])", r"\1", text)
+    return " ".join(re.sub(r"[*`]|(?<![^\W_])_+|_+(?![^\W_])", "", text).split())
+
+
+def inert(text: str) -> str:
+    """Text from a source or a model, on one line, made unable to open a link, a tag, a marker or a block."""
+    text = re.sub(r"<(?=[A-Za-z/!?])|(?<=\[)\^|(?<=\])(?=\()\(|\{", r"\\\g<0>", " ".join(text.split()))
+    text = re.sub(r"^(?:[#>|]|[-+*](?= )|[-=~]{3})", r"\\\g<0>", text)
+    return re.sub(r"^(\d+)([.)] )", r"\1\\\2", text)
+
+
+class Footnote(NamedTuple):
+    label: str
+    text: str
+    line: int  # counted from 0
+    end: int
+
+
+def footnotes(text: str) -> list[Footnote]:
+    """Each definition, with its indented continuation."""
+    if "]:" not in text:
+        return []
+    lines, found = text.split("\n"), []
+    for number, masked in enumerate(mask_code(text).split("\n")):
+        if _DEFINITION.match(masked) and (match := _DEFINITION.match(lines[number])):
+            end = number + 1
+            while end < len(lines) and re.match(r"(?: {2,}|\t)(?!\[\^)\S", lines[end]):
+                end += 1
+            found.append(
+                Footnote(match[1], " ".join([match[2], *map(str.strip, lines[number + 1 : end])]), number, end)
+            )
+    return found
+
+
+def without(text: str, notes: list[Footnote]) -> str:
+    dropped = {number for note in notes for number in range(note.line, note.end)}
+    return "\n".join(line for number, line in enumerate(text.split("\n")) if number not in dropped)
+
+
+def cells(row: str) -> list[str]:
+    inner = re.sub(r"^\s*\||(?<!\\)\|\s*$", "", row)
+    return [cell.strip().replace("\\|", "|") for cell in re.split(r"(?<!\\)\|", inner)]
+
+
+def is_rule(row: str) -> bool:
+    return "|" in row and not row.strip(" \t\n|:-") and "-" in row

@@ -1,0 +1,38 @@
+"""The files, templates and list items that stand in the user's words. This is syntax: what is meant is the brief's."""
+
+import re
+
+from autoagent.core.text import URL
+
+_SUFFIX = r"(?i:md|markdown|txt|csv|tsv|json|html?|ya?ml|xml|py|toml|tex|rst|pdf|docx|xlsx|png|pddl|log|sql|css|sh)"
+_FILE = re.compile(
+    rf"""(?<![\w'’])["'“‘`]([\w/-][\w ./()-]{{0,80}}\.{_SUFFIX})["'”’`]"""
+    rf"|(?<![A-Za-z0-9_./@-])((?:\.?/)?(?:[A-Za-z0-9_À-ɏЀ-ӿ./-]+|(?<!\w)(?:(?![A-Za-z])[\w/-])+)\.{_SUFFIX})"
+    r"(?![A-Za-z0-9_]|\.\w| template\b)"
+)
+
+
+def files_in(text: str) -> list[str]:
+    found = (quoted or plain for quoted, plain in _FILE.findall(URL.sub(" ", text)))
+    return list(dict.fromkeys(name.removeprefix("./") for name in found))
+
+
+def list_items(text: str) -> list[str]:
+    """The items of a goal that is written as a list."""
+    items = re.findall(r"^[ \t]*(?:\d+[.)]|[-*•]) +(.+)", text, re.M)
+    if not items and re.search(r"1[.)] .+ \(?2[.)] ", text):
+        items = re.split(r"(?:^|\s)\(?\d[.)]\s+", text)[1:]
+    return [item.strip(" ,;") for item in items] if len(items) > 1 else []
+
+
+def names_template(text: str, name: str) -> bool:
+    """By its path, or by its name beside the word "template"."""
+    stem = r"[\s_-]+".join(map(re.escape, re.split(r"[\s_-]+", name[:-3].strip())))
+    stem = re.sub(r"(?i)\[\\s_-\]\+template$", "", stem)
+    quote, suffix = r"[\"'“”‘’`*]*", r"(?:[\s_-]template)?(?:\.md)?"
+    forms = (
+        rf"templates[/\\]{stem}{suffix}(?![\w-])",
+        rf"(?<![\w-]){stem}(?:\.md)?{quote}[\s_-]+template\b",
+        rf"\btemplate:?\s+(?:called\s+|named\s+)?{quote}{stem}{suffix}(?![\w-])",
+    )
+    return bool(re.search("|".join(forms), text, re.I))

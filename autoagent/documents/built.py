@@ -1,0 +1,87 @@
+"""The templates that the runtime builds: an answer, a table and a report. They are filled like any other."""
+
+import re
+from collections.abc import Sequence
+
+from autoagent.core.command import list_of, object_of, text_of
+from autoagent.core.errors import Refused
+from autoagent.core.markdown import bare
+from autoagent.core.prompts import prompt
+from autoagent.core.text import one_line, slug
+from autoagent.documents.make import DocumentMaker, Outcome, Request
+from autoagent.fill.gather import Gatherer, as_text
+from autoagent.fill.subjects import Library
+from autoagent.fill.tasks import Group, Task
+from autoagent.fill.web import WebReader
+from autoagent.templates.slots import Slot
+from autoagent.templates.template import Template, parse
+
+THEMES = 4
+
+
+def _plain(text: str, limit: int = 80) -> str:
+    """Words that cannot open a slot, a link or a cell."""
+    return one_line(re.sub(r"[{}\[\]<>|`]|^#+", " ", bare(text)), limit).strip(" .:")
+
+
+def answer_template(questions: Sequence[str]) -> Template:
+    asked = [_plain(one, 1000).rstrip("?？") + "?" for one in questions]
+    text = f"{{{asked[0]}}}" if len(asked) == 1 else "".join(f"- **{one}** {{}}\n" for one in asked)
+    return parse(f"question {slug(asked[0])}", text)
+
+
+def table_template(row: str, columns: Sequence[str]) -> Template:
+    """The first column names the row."""
+    heads = [_plain(one[:1].upper() + one[1:]) for one in columns]
+    slots = [f"{{one row per {_plain(row) or 'document'}}}", *["{}"] * (len(heads) - 1)]
+    return parse("table", "".join(f"| {' | '.join(cells)} |\n" for cells in (heads, ["---"] * len(heads), slots)))
+
+
+def _themes(maker: DocumentMaker, request: Request) -> tuple[list[str], bool]:
+    """Also whether they were read off the user's documents."""
+    job = maker.job(request)
+    web = WebReader(maker.sources.web, job)
+    web.open_named_pages()
+    cause = web.search(request.topic)
+    gatherer = Gatherer(maker.sources, Library(maker.sources, job, web), maker.model, job)
+    slot = Slot("", "", "block", kind="text", question=request.topic)
+    excerpts = gatherer.gather(Group((slot,)), [Task(slot)]).excerpts
+    if not excerpts and cause:
+        raise Refused(f"Nothing on {request.topic} could be read: {cause}.")
+    if not excerpts:
+        return [], False
+    text = prompt("themes", passages=as_text(excerpts), goal=request.goal, topic=request.topic, count=THEMES)
+    schema = object_of({"themes": list_of(text_of(), 0, THEMES if maker.model.guided else 0)})
+    names = map(_plain, maker.model.ask_json(text, "themes", schema, 200)["themes"][: 2 * THEMES])
+    themes = list(dict.fromkeys(name[:1].upper() + name[1:] for name in names if name))
+    return themes, any(one.passage.kind != "web" for one in excerpts)
+
+
+def report(maker: DocumentMaker, request: Request, path: str, folders: bool) -> list[Outcome]:
+    """A section for each theme. With `folders`, each theme also gets a folder of notes beside the report."""
+    maker.read_sources(request, path)
+    # A resumed run keeps its themes, or the folders of the first sitting would be left over.
+    archive, key = maker.sources.archive, f"report:{maker.run}:{path}:{request.topic}"
+    themes, private = archive.cached(key) or _themes(maker, request)
+    archive.cache(key, [themes, private])
+    request = request._replace(private=private or request.private)
+    outcomes: list[Outcome] = []
+    sections = []
+    for theme in themes:
+        if not folders:
+            sections.append(f"## {theme}\n\n{{what the sources say of this, in a paragraph}}\n")
+            continue
+        notes = f"{slug(theme) or 'theme'}/notes.md"
+        target = maker.files.workspace.relative(f"{path.rpartition('/')[0] or '.'}/{notes}")
+        template = parse("notes", f"# {theme}\n\n{{what the sources say of this, in several paragraphs}}\n")
+        outcomes.append(outcome := maker.fill(template, target, request))
+        if outcome.filled.found or outcome.filled.not_checked:
+            sections.append(
+                f"## {theme}\n\n{{what the sources say of this, in two sentences}}\n\nMore in [{notes}]({notes}).\n"
+            )
+        else:
+            maker.files.change({outcomes.pop().filled.file: None})
+    sections = sections or ["## Findings\n\n{what the sources say, in a paragraph}\n"]
+    title = _plain(request.topic[:1].upper() + request.topic[1:])
+    text = "\n".join([f"# {title}\n\n## Summary\n\n{{a summary of the sections below}}\n", *sections])
+    return [*outcomes, maker.fill(parse("report", text), path, request)]

@@ -1,0 +1,1 @@
+"""Filling a template: interpret, expand, gather, draft, check, review and render."""

@@ -1,0 +1,110 @@
+"""Writes the slots that need no source, such as a summary or a poem, from the goal and the filled document."""
+
+import re
+from datetime import date
+
+from autoagent.core.language import coverage, sentences
+from autoagent.core.markdown import LIST_ITEM, bare
+from autoagent.core.prompts import prompt, section
+from autoagent.evidence.citations import OUR_MARKER, as_evidence
+from autoagent.evidence.support import figures, unsupported
+from autoagent.fill.answers import Answer, Piece, Status
+from autoagent.fill.check import Checker, shortened
+from autoagent.fill.job import Job
+from autoagent.fill.review import Entry, Reviewer
+from autoagent.model.client import Model, estimate
+from autoagent.sources.archive import Archive
+from autoagent.templates.slots import Slot
+
+Findings = list[tuple[Slot, Answer]]
+
+
+def _material(findings: Findings, room: int, markers: bool) -> str:
+    """Every slot's first piece, then every second one, and so on, as far as the room goes."""
+    depth = max([len(answer.pieces) for _, answer in findings], default=1)
+    while True:
+        lines = []
+        for slot, answer in findings:
+            pieces = [
+                bare(one.text) + "".join(f"[^p{n}]" for n in one.cites if markers) for one in answer.pieces[:depth]
+            ]
+            lines.append(f"- {slot.name}: {' '.join(pieces) if answer.status == Status.FILLED else 'not known'}")
+        if depth <= 1 or estimate("\n".join(lines)) <= room:
+            return "\n".join(lines)[: room * 4]
+        depth = depth * 2 // 3
+
+
+def _pieces(text: str, slot: Slot) -> list[Piece]:
+    pieces: list[Piece] = []
+    text = re.sub(r"^#+ +" if slot.kind == "title" else r"^#+ +.*", "", text, flags=re.M)
+    for paragraph in re.split(r"\n\s*\n", text):
+        lines = [LIST_ITEM.sub("", line) for line in paragraph.split("\n") if re.search(r"\w", line)]
+        parts = lines if slot.kind != "summary" else [one for line in lines for one in sentences(line)]
+        for number, part in enumerate(parts):
+            cites = list(dict.fromkeys(int(one) for one in OUR_MARKER.findall(part)))
+            pieces.append(Piece(re.sub(rf" *{OUR_MARKER.pattern}", "", part).strip(), cites, not number))
+    return list({piece.text: piece for piece in pieces}.values())
+
+
+class Composer:
+    def __init__(self, model: Model, archive: Archive, checker: Checker, reviewer: Reviewer, job: Job) -> None:
+        self._model, self._archive, self._checker, self._reviewer, self._job = model, archive, checker, reviewer, job
+
+    def _with_citations(self, piece: Piece, findings: Findings) -> Piece:
+        """The document's own citations for each of the sentence's figures, and for a finding that it repeats."""
+        known = [(slot, one) for slot, answer in findings if answer.status == Status.FILLED for one in answer.pieces]
+        known.sort(key=lambda pair: -coverage(f"{pair[0].name} {pair[1].text}", piece.text))
+        allowed = {number for _, one in known for number in one.cites}
+        cites = [number for number in piece.cites if number in allowed]
+
+        def missing(numbers: list[int]) -> list[str]:
+            return unsupported(piece.text, [as_evidence(one) for one in self._archive.passages(numbers)])
+
+        for _, one in known if figures(piece.text) else []:
+            if missing(cites) and len(missing(cites + one.cites)) < len(missing(cites)):
+                cites += [number for number in one.cites if number not in cites]
+        if not cites:
+            cites = next((one.cites for _, one in known[:1] if coverage(one.text, piece.text) >= 0.6), [])
+        return piece._replace(cites=cites)
+
+    def _write(self, slot: Slot, material: str, problem: str) -> list[Piece]:
+        profile = self._model.profile
+        text = prompt(
+            "compose",
+            goal=self._job.goal,
+            context=self._job.wishes + section("Earlier attempts", self._job.hindsight()),
+            findings=section("The document so far", material),
+            slot=slot.instruction,
+            cite="After each fact, repeat its markers. Give no figure that is not above." if "[^p" in material else "",
+            problem=section("Your last try failed", problem),
+        )
+        reply = self._model.chat(
+            [{"role": "user", "content": text}], cap=40 if slot.kind == "title" else profile.prose_reply
+        )
+        pieces = _pieces(reply.text.rpartition("</think>")[2], slot)
+        return pieces[:-1] if reply.cut_off and len(pieces) > 1 else pieces
+
+    def compose(self, slot: Slot, findings: Findings) -> Answer:
+        if slot.kind == "today":
+            return Answer(Status.FILLED, [Piece(date.today().isoformat(), [])])
+        profile, topic = self._model.profile, self._job.topic
+        if slot.kind == "title" and topic and (profile.led or slot.label):
+            return Answer(Status.FILLED, [Piece(topic[0].upper() + topic[1:], [])])
+        material = _material(findings, min(2 * profile.whole, self._model.room // 2), markers=not profile.by_sentence)
+        if slot.kind != "summary":
+            pieces = [one._replace(cites=[]) for one in shortened(slot, self._write(slot, material, ""))]
+            return Answer(Status.FILLED if pieces else Status.NOT_FOUND, pieces[:1] if slot.kind == "title" else pieces)
+        best, problem = Answer(Status.NOT_FOUND), ""
+        for _ in range(profile.rounds):
+            drafted = [self._with_citations(one, findings) for one in self._write(slot, material, problem)]
+            checked, faults = self._checker.sound(slot, drafted)
+            verdicts = self._reviewer.review([Entry(slot, one) for one in checked], material or self._job.users_words)
+            faults += [f'"{one.text}": {why}' for one, why in zip(checked, verdicts, strict=True) if why]
+            problem = "; ".join(faults)
+            if passed := [one for one, why in zip(checked, verdicts, strict=True) if not why]:
+                best = Answer(Status.FILLED, passed, problem)
+            elif best.status != Status.FILLED:
+                best = Answer(Status.UNSURE if checked else Status.NOT_FOUND, checked, problem)
+            if not faults or (profile.led and passed) or self._model.budget.nearly_spent(steps=False):
+                break
+        return best

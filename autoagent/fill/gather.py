@@ -1,0 +1,238 @@
+"""Chooses what the model reads: whole sources where they fit, and else their opening and best passages."""
+
+import re
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain, groupby, zip_longest
+from typing import NamedTuple
+
+from autoagent.core.language import coverage, sentences
+from autoagent.core.text import one_line, some
+from autoagent.fill.job import Job
+from autoagent.fill.subjects import Library, Ties, is_about_a_rival, names
+from autoagent.fill.tasks import Excerpt, Group, Page, Task
+from autoagent.model.client import Model, estimate
+from autoagent.sources.collection import Sources
+from autoagent.sources.index import Scope, fuse
+from autoagent.sources.passages import Passage
+
+DEPTH = 40  # passages taken from each search
+RERANKED = 30
+CUT_UP = 10  # passages whose sentences are ranked one by one
+SHORTEST_EXCERPT = 50  # characters; a shorter sentence keeps the next one with it
+MOST_LISTED = 200  # sources named in a search; with more, all are searched and the others left out afterwards
+EMBEDDED_AT_ONCE = 80_000  # characters of sources that are compared by meaning without an index
+NEIGHBOURS = 900  # characters either side of a good passage that a large model also reads
+
+
+class Reading(NamedTuple):
+    """`whole` is true where nothing of the group's sources is left out."""
+
+    excerpts: list[Excerpt]
+    whole: bool = False
+
+
+def _size(excerpt: Excerpt) -> int:
+    return estimate(excerpt.text)
+
+
+def within(excerpts: Iterable[Excerpt], tokens: int) -> list[Excerpt]:
+    """The first that fit, and one in any case."""
+    taken: dict[Excerpt, None] = {}
+    for one in excerpts:
+        if one not in taken:
+            tokens -= _size(one)
+            if tokens < 0 and taken:
+                break
+            taken[one] = None
+    return list(taken)
+
+
+def _in_turn(rankings: Iterable[Sequence[Excerpt]]) -> Iterable[Excerpt]:
+    return (one for one in chain.from_iterable(zip_longest(*rankings)) if one)
+
+
+def _cut_up(passage: Passage) -> list[Excerpt]:
+    texts: list[str] = []
+    for sentence in [passage.text] if passage.cells else sentences(passage.text):
+        if texts and len(texts[-1]) < SHORTEST_EXCERPT:
+            texts[-1] += f" {sentence}"
+        else:
+            texts.append(sentence)
+    return [Excerpt(passage, text) for text in texts]
+
+
+def _whole(passages: Iterable[Passage]) -> list[Excerpt]:
+    return [Excerpt(one, one.text) for one in passages]
+
+
+class Gatherer:
+    def __init__(self, sources: Sources, library: Library, model: Model, job: Job) -> None:
+        self._sources, self._archive, self.library, self._model, self._job = (
+            sources,
+            sources.archive,
+            library,
+            model,
+            job,
+        )
+
+    def _by_words(self, query: str, locations: list[str], depth: int = DEPTH) -> list[int]:
+        scope = Scope(locations=locations if len(locations) <= MOST_LISTED else ())
+        return self._sources.index.by_words(query, scope, depth) if locations else []
+
+    def _by_meaning(self, question: str, locations: list[str]) -> list[int]:
+        """Beside a model that needs the processor, long sources are not worth embedding."""
+        index = self._sources.index
+        if not index.meaning or not locations:
+            return []
+        if self._model.profile.helpers and not self._archive.is_shorter(locations, EMBEDDED_AT_ONCE):
+            return []
+        return index.by_meaning(question, Scope(locations=locations[:MOST_LISTED]), DEPTH // 2)
+
+    def _reranked(self, question: str, excerpts: list[Excerpt]) -> list[int]:
+        """Their positions, best first. Nothing where the ranker is not at hand, or does not know the language."""
+        ranker = self._sources.ranker if self._job.in_english and len(excerpts) > 1 else None
+        if not ranker:
+            return []
+        texts = [f"{one.text} ({one.passage.heading})" if one.passage.cells else one.text for one in excerpts]
+        scores = ranker.scores(question, texts)
+        return sorted(range(len(excerpts)), key=lambda n: -scores[n])
+
+    def _bears_on(self, passage: Passage, group: Group, ties: Ties) -> bool:
+        if passage.location in ties.own:
+            return not (passage.cells and is_about_a_rival(passage, group))
+        if passage.location not in ties.shared or is_about_a_rival(passage, group):
+            return False
+        return not ties.own or names(f"{passage.heading} {passage.text}", group.subject, group.rivals)
+
+    def best_by_words(self, group: Group, queries: Sequence[str], meaning: str = "") -> list[Passage]:
+        ties = self.library.ties(group)
+        rankings = [self._by_words(query, ties.own) for query in queries]
+        rankings += [self._by_words(f"{group.subject} {query}", ties.shared) for query in queries]
+        rankings += [self._by_words(group.subject, ties.shared), self._by_meaning(meaning, ties.own) if meaning else []]
+        return [one for one in self._archive.passages(fuse(*rankings)) if self._bears_on(one, group, ties)]
+
+    def ranked(
+        self, group: Group, question: str, search: Sequence[str], keep: Callable[[Excerpt], bool] = bool
+    ) -> list[Excerpt]:
+        """The excerpts that are likeliest to answer, best first."""
+        found = list(filter(keep, _whole(self.best_by_words(group, [question, *search], question))))
+        if not self._model.profile.by_sentence:
+            return found
+        found = found[:RERANKED]
+        order = self._reranked(question, found)
+        found = [found[n] for n in fuse(order, order, range(len(found)))]
+        pieces = [piece for one in found[:CUT_UP] for piece in _cut_up(one.passage) if keep(piece)]
+        if len(pieces) > len(found[:CUT_UP]):
+            wanted = [question, *search]
+            by_words = sorted(range(len(pieces)), key=lambda n: -sum(coverage(one, pieces[n].text) for one in wanted))
+            order = self._reranked(question, pieces)
+            pieces = [pieces[n] for n in fuse(order, order, by_words, range(len(pieces)))]
+        return pieces + found[CUT_UP:]
+
+    def opening(self, location: str, tokens: int) -> list[Excerpt]:
+        passages = self._archive.passages_of(location, 30)
+        return within((piece for one in passages for piece in _cut_up(one)), tokens)
+
+    def everything(self, group: Group) -> list[Excerpt] | None:
+        """All that the sources say of the group's subject, if that fits."""
+        ties, tokens = self.library.ties(group), min(self._model.profile.whole, self._model.room * 6 // 10)
+        if not self._archive.is_shorter(ties.locations, tokens * 5):
+            return None
+        passages = [one for location in ties.locations for one in self._archive.passages_of(location)]
+        excerpts = _whole(one for one in passages if self._bears_on(one, group, ties))
+        return excerpts if sum(map(_size, excerpts)) <= tokens else None
+
+    def has_long_texts(self) -> bool:
+        texts = {one.location for one in self.library.sources()} - self._archive.spreadsheets()
+        return not self._archive.is_shorter(texts, self._model.profile.whole * 4)
+
+    def _pages(self, pages: Iterable[Page], ties: Ties) -> list[Excerpt]:
+        found = []
+        for file, number in pages:
+            meant = [one for one in ties.locations if one.endswith(file)] or ties.own[:1]
+            found += _whole(self._archive.passages_at(meant[0], f"p. {number}")) if meant else []
+        return found
+
+    def gather(self, group: Group, tasks: Sequence[Task], with_opening: bool = True) -> Reading:
+        """The evidence for these slots, pooled. A slot that is tried again gets what it has not seen."""
+        if (excerpts := self.everything(group)) is not None:
+            return Reading(excerpts, whole=True)
+        profile, ties = self._model.profile, self.library.ties(group)
+        room = min(profile.reading, self._model.room // 2)
+        if profile.by_sentence and any(task.slot.kind in ("list", "text") for task in tasks):
+            room *= 2
+        first_try = not any(task.seen for task in tasks)
+        wants_opening = with_opening and first_try and len(ties.own) == 1
+        opening = self.opening(ties.own[0], profile.opening) if wants_opening else []
+        rankings = []
+        for task in tasks:
+            old = {*opening, *([] if task.problem and not profile.by_sentence else task.seen)}
+            found = self.ranked(group, task.slot.question, task.search or task.slot.search)
+            rankings.append([one for one in _spread(found, task) if one not in old])
+        asked_for = self._pages((page for task in tasks for page in task.pages), ties)
+        if profile.by_sentence:
+            return Reading(opening + self._in_order(within(chain(asked_for, _in_turn(rankings)), room)))
+        best = within(chain(asked_for, _in_turn(rankings)), room * 6 // 10)
+        around = (_whole(self._archive.around(one.passage, NEIGHBOURS)) for one in best)
+        beside = (one for one in chain.from_iterable(around) if not is_about_a_rival(one.passage, group))
+        whole_opening = _whole(dict.fromkeys(one.passage for one in opening))
+        return Reading(self._in_order(within(chain(whole_opening, best, beside, _in_turn(rankings)), room)))
+
+    def _in_order(self, excerpts: list[Excerpt]) -> list[Excerpt]:
+        order = {
+            number: n for n, number in enumerate(self._archive.in_reading_order(one.passage.id for one in excerpts))
+        }
+        return sorted(excerpts, key=lambda one: (order[one.passage.id], one.passage.text.find(one.text[:40])))
+
+
+def _spread(found: list[Excerpt], task: Task) -> list[Excerpt]:
+    """A section draws on many sources, so each gets its turn."""
+    if task.slot.kind not in ("list", "text"):
+        return found
+    by_source: dict[str, list[Excerpt]] = {}
+    for one in found:
+        by_source.setdefault(one.passage.location, []).append(one)
+    return list(dict.fromkeys(_in_turn([found, list(_in_turn(by_source.values()))])))
+
+
+def listed(excerpts: Sequence[Excerpt]) -> str:
+    """With the id of each passage, under its source, page and heading."""
+    lines, last = [], ""
+    for passage, text in excerpts:
+        if passage.location != last and passage.kind != "calculation":
+            lines.append(f"\n# {', '.join(filter(None, dict.fromkeys([passage.location, passage.title])))}")
+        last = passage.location
+        where = f"## {', '.join(filter(None, [passage.place, passage.heading]))}"
+        above = next((line for line in reversed(lines) if line.startswith(("## ", "\n# "))), "")
+        if where != above and (where != "## " or above.startswith("## ")):
+            lines.append(where)
+        lines.append(f"p{passage.id}: {one_line(text)}")
+    return "\n".join(lines).strip()
+
+
+def as_text(excerpts: Sequence[Excerpt]) -> str:
+    """With no ids, for a model that cites nothing. A table's rows keep its caption, and mixed sources their titles."""
+    mixed = len({one.passage.location for one in excerpts}) > 1
+
+    def caption(one: Excerpt) -> str:
+        passage = one.passage
+        heading = passage.heading if passage.cells or mixed else passage.heading.rpartition(" > ")[2]
+        return " > ".join(dict.fromkeys(filter(None, [passage.title if mixed else "", *heading.split(" > ")])))
+
+    blocks = []
+    for heading, run in groupby(excerpts, caption):
+        lines = [one_line(one.text) for one in run]
+        blocks.append("\n".join([f"[{one_line(heading, 200)}]", *lines] if heading else lines))
+    return "\n".join(blocks)
+
+
+def places(excerpts: Iterable[Excerpt]) -> str:
+    """Where they stand, in a few words."""
+    pages: dict[str, dict[str, None]] = {}
+    for passage, _ in excerpts:
+        pages.setdefault(passage.location, {})[re.sub(r"^p\. ", "", passage.place)] = None
+    named = []
+    for location, found in pages.items():
+        numbers = sorted(int(one) for one in found if one.isdigit())
+        named.append(f"{location} (p. {some(map(str, numbers), 12)})" if numbers else location)
+    return some(named, 8) if named else ""

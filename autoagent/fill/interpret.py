@@ -1,0 +1,170 @@
+"""The model says what each slot asks for. It sees the goal and the template, and no source."""
+
+import re
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+from autoagent.core.command import Schema, choice, keyed, list_of, object_of, text_of
+from autoagent.core.errors import Refused
+from autoagent.core.prompts import conversation, prompt, section
+from autoagent.core.text import one_line
+from autoagent.evidence.quantities import quantities
+from autoagent.fill.cache import Cache
+from autoagent.fill.gather import Gatherer
+from autoagent.fill.job import Job
+from autoagent.model.client import Model
+from autoagent.sources.passages import row_text
+from autoagent.templates.slots import MOST_REPEATS, Slot
+from autoagent.templates.template import Template
+
+SLOTS_A_CALL = 40
+REPEATS = "repeat"
+NO_LIMIT = "none"
+
+
+def _kinds(slot: Slot) -> list[str]:
+    """What can stand in its place. The first is harmless."""
+    if slot.kind:
+        return [slot.kind]
+    kinds = ["name", "number", "date", "period", "yes/no", "list", "text"]
+    if slot.place == "cell":
+        return [*kinds, "summary", "file", *([] if slot.repeat or slot.row else [REPEATS])]
+    if slot.place == "heading":
+        return ["name", "number", "date", "title", "today", "file", *([] if slot.repeat else [REPEATS])]
+    return [*kinds, "summary", "creative", "title", "today", "file"]
+
+
+def _limits(slot: Slot) -> list[str]:
+    """The lengths that its words could be setting."""
+    numbers = [int(one.value) for one in quantities(slot.words, words=True) if 0 < one.value < 5000]
+    if slot.most_words or slot.most_sentences or not numbers:
+        return []
+    forms = ("at most {} words", "at most {} sentences", "at least {} words")
+    return [NO_LIMIT, *(form.format(number) for number in dict.fromkeys(numbers) for form in forms)]
+
+
+def _subjects(slot: Slot) -> list[str]:
+    """The template's words that could name whom it is about."""
+    near = [slot.lead, slot.label if slot.row else "", slot.section if slot.section != slot.label else ""]
+    return [one for one in dict.fromkeys(near) if one and len(one) < 80]
+
+
+def _is_question(text: str) -> bool:
+    return text.rstrip(" *_").endswith(("?", "？"))
+
+
+def _own_question(slot: Slot) -> str:
+    """Where the user has worded one, it stands."""
+    if slot.row and not _is_question(slot.lead):
+        return ""
+    return next((text for text in (slot.words, slot.lead, slot.label) if _is_question(text)), "")
+
+
+def plainly(slot: Slot) -> Slot:
+    """A slot that the model has said nothing of."""
+    asked = " ".join(dict.fromkeys(filter(None, [row_text(slot.row), slot.label, slot.words])))
+    kind = slot.kind or ("text" if slot.place in ("block", "item") else "name")
+    return replace(slot, kind=kind, question=_own_question(slot) or asked)
+
+
+def _understood(slot: Slot, said: dict[str, Any]) -> Slot:
+    """Code keeps only what fits the slot's own words."""
+    kind, written = said.get("kind", ""), f"{slot.label} {slot.words}".casefold()
+    choices = slot.choices or tuple(dict.fromkeys(one.strip() for one in said.get("choices", []) if one.strip()))
+    if kind == "choice" and not slot.kind:
+        is_listed = len(choices) > 1 and all(one.casefold() in written for one in choices)
+        slot = replace(slot, kind="choice", choices=choices) if is_listed else replace(slot, kind="name")
+    elif kind == REPEATS and kind in _kinds(slot):
+        slot = replace(slot, kind="name", repeat=MOST_REPEATS, each=slot.words)
+    elif kind in _kinds(slot):
+        slot = replace(slot, kind=kind)
+    limit = re.fullmatch(r"at most (\d+) (word|sentence)s?", said.get("length", ""))
+    if limit and f"at most {limit[1]} {limit[2]}s" in _limits(slot):
+        number = int(limit[1])
+        slot = replace(slot, most_words=number) if limit[2] == "word" else replace(slot, most_sentences=number)
+    search = said.get("search") or []
+    return replace(
+        plainly(slot),
+        question=_own_question(slot) or one_line(said.get("question", ""), 400) or plainly(slot).question,
+        search=tuple(one_line(one, 200) for one in ([search] if isinstance(search, str) else search[:4])),
+        subject=said["about"] if said.get("about") in _subjects(slot) else "",
+    )
+
+
+class Interpreter:
+    def __init__(self, model: Model, job: Job, cache: Cache, gatherer: Gatherer) -> None:
+        self._model, self._job, self._cache, self._gatherer = model, job, cache, gatherer
+        self._several = job.web or len(gatherer.library.sources()) > 1  # so that a row must be tied to its own
+
+    @cached_property
+    def _searching(self) -> bool:
+        """Whether any text is too long to be shown whole."""
+        return self._job.web or self._gatherer.has_long_texts()
+
+    def _ask_one(self, slot: Slot, template: Template) -> dict[str, Any]:
+        """Only what is still open is asked, since each token of a reply is slow."""
+        first: dict[str, Schema] = {} if _own_question(slot) else {"question": text_of(200)}
+        rest: dict[str, Schema] = {"search": text_of(120)} if self._searching else {}
+        if self._several and slot.row and _subjects(slot):
+            rest["about"] = choice(*_subjects(slot), "")
+        if _limits(slot):
+            rest["length"] = choice(*_limits(slot))
+        if slot.kind and not first and not rest:
+            return {}
+        forms = [object_of(first | {"kind": choice(*_kinds(slot))} | rest)]
+        if not slot.kind and slot.place != "heading" and not _is_question(slot.words):
+            forms.append(object_of(first | {"kind": choice("choice"), "choices": list_of(text_of(60), 2, 12)} | rest))
+        title = " > ".join(dict.fromkeys(filter(None, [template.title, self._job.topic])))
+        lines = {"Form": title, "Section": slot.section, "Row": row_text(slot.row), "Blank": slot.blank}
+        blank = "\n".join(f"{name}: {text}" for name, text in lines.items() if text and text not in (slot.label, title))
+        messages = conversation("interpret_one", blank=f"Form: {title}\n{blank}" if title else blank)
+        return self._model.ask_json(messages, "interpret", {"anyOf": forms}, 200)
+
+    def _ask_many(self, slots: list[Slot], template: Template) -> list[dict[str, Any]]:
+        kinds = dict.fromkeys([*(kind for slot in slots for kind in _kinds(slot)), "choice"])
+        entry = object_of(
+            {
+                "kind": choice(*kinds),
+                "question": text_of(),
+                "about": text_of(),
+                "choices": list_of(text_of()),
+                "length": text_of(),
+                "search": list_of(text_of()),
+            }
+        )
+        keys = [f"s{n}" for n in range(1, len(slots) + 1)]
+        schema = keyed(keys, entry)
+        lines = [f"{key}: {slot.instruction}" for key, slot in zip(keys, slots, strict=True)]
+        text = prompt(
+            "interpret",
+            goal=self._job.goal,
+            title=section("The template's title", template.title),
+            slots="\n".join(lines),
+            search="two or three short searches in the sources' own likely words"
+            if self._searching
+            else "leave it empty",
+        )
+        said = self._model.ask_json(text, "interpret", schema, 150 * len(slots))
+        return [said[key] for key in keys]
+
+    def interpret(self, template: Template, understood: dict[Slot, Slot]) -> None:
+        """Adds to `understood` as it goes, so that what a limit cuts short is kept."""
+        basis, unknown = template.title, []
+        for slot in dict.fromkeys(template.slots):
+            said = {} if slot.kind == "today" else self._cache.get("meaning", slot, basis)
+            if said is None:
+                unknown.append(slot)
+            else:
+                understood[slot] = _understood(slot, said)
+        if not unknown:
+            return
+        size = 1 if self._model.profile.slots_a_call == 1 else max(2, min(SLOTS_A_CALL, self._model.room // 200))
+        for batch in (unknown[n : n + size] for n in range(0, len(unknown), size)):
+            try:
+                answers = [self._ask_one(batch[0], template)] if size == 1 else self._ask_many(batch, template)
+            except Refused:
+                continue  # its own words still say what it is
+            for slot, said in zip(batch, answers, strict=True):
+                self._cache.put("meaning", slot, said, basis)
+                understood[slot] = _understood(slot, said)

@@ -1,0 +1,54 @@
+"""Writes answers into the template's text."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from autoagent.core.language import sentence_spans
+from autoagent.core.markdown import LIST_ITEM, inert
+from autoagent.fill.answers import Answer, Piece, Status
+from autoagent.templates.slots import PROSE, Slot
+
+
+def _cited(piece: Piece, by_sentence: bool) -> str:
+    """In prose, markers go after each sentence, so that each can be verified by itself."""
+    text, markers = inert(piece.text), "".join(f"[^p{number}]" for number in piece.cites)
+    if not by_sentence and not re.search(r"\d", text):
+        return text + markers
+    return " ".join(text[start:end] + markers for start, end in sentence_spans(text))
+
+
+def _written(slot: Slot, answer: Answer, item_prefix: str) -> str:
+    texts = [_cited(piece, slot.kind in PROSE) for piece in answer.pieces]
+    if answer.status == Status.UNSURE:
+        text = f"Unsure: {' '.join(texts)}"
+    elif answer.status != Status.FILLED:
+        earlier = [_cited(piece._replace(text=piece.text.rstrip(".") + "."), True) for piece in answer.pieces]
+        text = " ".join([*earlier, inert(answer.plain)])
+    elif slot.place == "item" and slot.kind in ("list", "summary"):
+        text = f"\n{item_prefix}".join(texts)
+    elif slot.place == "block" and slot.kind == "list":
+        text = "\n".join(f"- {one}" for one in texts)
+    elif slot.place == "block":
+        line_break = "  \n" if slot.kind == "creative" else " "
+        gaps = ("\n\n" if piece.new_paragraph else line_break for piece in answer.pieces)
+        text = "".join(gap + one for gap, one in zip(gaps, texts, strict=True)).strip()
+    else:
+        text = (" " if slot.kind in ("text", "summary", "creative") else "; ").join(texts)
+    return re.sub(r"(?<!\\)\|", r"\\|", text) if slot.place == "cell" else text
+
+
+def render(parts: Sequence[str | Slot], answers: Mapping[Slot, Answer]) -> str:
+    """The document, without its footnotes."""
+    texts: list[str] = []
+    for part, following in zip(parts, [*parts[1:], ""], strict=True):
+        if isinstance(part, str):
+            texts.append(part)
+            continue
+        answer, lead = answers[part], LIST_ITEM.match(texts[-1] if texts else "")
+        goes_on = part.place == "heading" or (part.place != "cell" and isinstance(following, str) and following.strip())
+        if goes_on and answer.pieces:  # the template's own words follow, so a full stop would be in the way
+            last = answer.pieces[-1]
+            answer = replace(answer, pieces=[*answer.pieces[:-1], last._replace(text=last.text.rstrip("."))])
+        texts.append(_written(part, answer, lead[0] if lead else "- "))
+    return "".join(texts).rstrip() + "\n"

@@ -1,0 +1,176 @@
+"""Takes one group's slots through draft, check and review, and goes round again with what failed or was asked for."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+
+from autoagent.core.errors import Halt, Mistake, Refused
+from autoagent.core.text import one_line
+from autoagent.evidence.results import Queries
+from autoagent.fill.answers import OUT_OF_BUDGET, Answer, Piece, Status
+from autoagent.fill.ask import SlotAsker
+from autoagent.fill.check import Checker
+from autoagent.fill.draft import GroupDrafter
+from autoagent.fill.gather import Gatherer, places
+from autoagent.fill.job import Job
+from autoagent.fill.review import Entry, Reviewer
+from autoagent.fill.tasks import Absent, Draft, Faulty, Formula, Group, Look, Query, Task, Value
+from autoagent.fill.web import WebReader
+from autoagent.model.client import Model, Overflow
+from autoagent.sources.archive import Archive
+from autoagent.templates.slots import Slot
+
+Done = Callable[[Slot, Answer], None]
+
+
+def _unfilled(task: Task, why: str = "") -> Answer:
+    looked = places(task.seen)
+    if task.candidate:
+        return replace(task.candidate, looked=looked)
+    if task.web_failure:
+        return Answer(Status.NOT_CHECKED, cause=task.web_failure)
+    return Answer(Status.NOT_FOUND, cause=one_line(why or task.problem, 300), looked=looked)
+
+
+class Rounds:
+    def __init__(
+        self,
+        model: Model,
+        archive: Archive,
+        gatherer: Gatherer,
+        queries: Queries,
+        checker: Checker,
+        reviewer: Reviewer,
+        web: WebReader,
+        job: Job,
+    ) -> None:
+        self._model, self._checker, self._reviewer, self._web, self._job = model, checker, reviewer, web, job
+        drafter = SlotAsker if model.profile.slots_a_call == 1 else GroupDrafter
+        self._drafter = drafter(model, archive, gatherer, queries, job)
+
+    def fill(self, group: Group, slots: list[Slot], answers: Mapping[Slot, Answer], done: Done) -> None:
+        """Calls `done` once for each slot, unless a Halt comes first."""
+        tasks, formulas = [Task(slot) for slot in slots], list[tuple[Task, Formula]]()
+        size = min(self._model.profile.slots_a_call, max(1, self._model.room // 1500))
+        while tasks or formulas:
+            drafted: list[tuple[Task, Draft]] = []
+            for first in range(0, len(tasks), size):
+                drafted += self._draft(group, tasks[first : first + size], answers, done)
+            drafted += formulas
+            # A formula over other slots waits for their values, unless they all wait for each other.
+            formulas = [(task, one) for task, one in drafted if isinstance(one, Formula) and _waits(one, answers)]
+            formulas = formulas if len(formulas) < len(drafted) else []
+            ready = [pair for pair in drafted if not any(pair[0] is task for task, _ in formulas)]
+            tasks = self._settle(group, ready, answers, done)
+
+    def _draft(
+        self, group: Group, tasks: list[Task], answers: Mapping[Slot, Answer], done: Done, tries: int = 3
+    ) -> list[tuple[Task, Draft]]:
+        self._model.budget.check_time()
+        for task in tasks:
+            task.pages_known = len(self._web.fetched)
+        try:
+            return list(zip(tasks, self._drafter.draft(group, tasks, answers), strict=True))
+        except Refused as error:
+            if isinstance(error, Overflow) and tries:  # the window has just been learned
+                for task in tasks:
+                    task.seen.clear()
+                return self._draft(group, tasks, answers, done, tries - 1)
+            for task in tasks:
+                done(task.slot, task.candidate or Answer(Status.NOT_CHECKED, cause=one_line(str(error), 120)))
+            return []
+
+    def _pieces(self, slot: Slot, draft: Value | Formula | Query, answers: Mapping[Slot, Answer]) -> list[Piece]:
+        if isinstance(draft, Formula):
+            return [self._checker.computed(slot, draft, answers, self._job.request)]
+        return self._checker.queried(slot, draft) if isinstance(draft, Query) else draft.pieces
+
+    def _settle(
+        self, group: Group, drafted: list[tuple[Task, Draft]], answers: Mapping[Slot, Answer], done: Done
+    ) -> list[Task]:
+        """Gives the tasks that go round again."""
+        checked: list[tuple[Task, list[Piece], list[str]]] = []
+        again = []
+        for task, draft in drafted:
+            task.tries += 1
+            if isinstance(draft, Absent | Look):
+                task.problem = ""
+                if self._looks_further(group, task, draft):
+                    again.append(task)
+                elif isinstance(draft, Look) and not task.candidate and not task.saw_all:
+                    done(task.slot, _unfilled(task, "it was still being looked for when the tries ran out"))
+                else:
+                    done(task.slot, _unfilled(task, draft.why if isinstance(draft, Absent) else ""))
+                continue
+            try:
+                if isinstance(draft, Faulty):
+                    raise Mistake(draft.why)
+                checked.append((task, *self._checker.sound(task.slot, self._pieces(task.slot, draft, answers))))
+            except Mistake as error:
+                checked.append((task, [], [str(error)]))
+        verdicts = iter(self._review([Entry(task.slot, piece) for task, pieces, _ in checked for piece in pieces]))
+        for task, pieces, faults in checked:
+            judged = [(piece, next(verdicts)) for piece in pieces]
+            task.problem = "; ".join(faults + [f'"{piece.text}": {why}' for piece, why in judged if why])
+            passed = [piece for piece, why in judged if not why]
+            if passed:
+                task.candidate = Answer(Status.FILLED, passed, task.problem)
+            elif pieces and not task.candidate:
+                task.candidate = Answer(Status.UNSURE, pieces, task.problem)
+            mends = task.problem and not (passed and self._model.profile.led)
+            if mends and (self._may_go_on(task) or (not passed and self._search_web(group, task))):
+                again.append(task)
+            else:
+                done(task.slot, _unfilled(task))
+        return again
+
+    def _review(self, entries: list[Entry]) -> list[str]:
+        try:
+            return self._reviewer.review(entries)
+        except Refused as error:
+            return [f"it could not be reviewed ({error})"] * len(entries)
+        except Halt as halt:
+            if halt.status != "limit":
+                raise
+            return [f"it could not be reviewed ({OUT_OF_BUDGET})"] * len(entries)
+
+    def _may_go_on(self, task: Task) -> bool:
+        return task.tries < self._model.profile.rounds and not self._model.budget.nearly_spent(steps=False)
+
+    def _search_web(self, group: Group, task: Task) -> bool:
+        """Once for each slot, with words that the model chose before it saw any document."""
+        job, slot = self._job, task.slot
+        if task.searched_web or not job.web or not group.public or job.private:
+            return False
+        task.searched_web = True
+        if job.closing or self._model.budget.nearly_spent(steps=False):
+            task.web_failure = OUT_OF_BUDGET
+            return False
+        about = group.subject or job.topic
+        query = slot.question if about.casefold() in slot.question.casefold() else f"{about} {slot.question}"
+        task.web_failure = self._web.search(query.strip())
+        return len(self._web.fetched) > task.pages_known
+
+    def _looks_further(self, group: Group, task: Task, draft: Absent | Look) -> bool:
+        if isinstance(draft, Absent) and self._search_web(group, task):
+            return True
+        if not self._may_go_on(task):
+            return False
+        if isinstance(draft, Absent):
+            if not isinstance(self._drafter, SlotAsker) or task.saw_all or not task.seen:
+                return False
+            try:
+                draft = self._drafter.look_further(task)
+            except Refused:
+                return False
+        task.search, task.pages = draft.search, draft.pages
+        has_read_documents = any(one.passage.kind != "web" for one in task.seen)
+        if self._job.web and group.public and not (has_read_documents or self._job.private or self._job.closing):
+            failures = [self._web.search(query) for query in draft.search[:2]]
+            task.web_failure = task.web_failure or next(filter(None, failures), "")
+        else:
+            self._search_web(group, task)
+        return True
+
+
+def _waits(formula: Formula, answers: Mapping[Slot, Answer]) -> bool:
+    return any(isinstance(one, Slot) and one not in answers for one in formula.operands.values())

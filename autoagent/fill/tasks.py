@@ -1,0 +1,85 @@
+"""The units of work: a group of slots, a slot's progress, and what the model may draft for it."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from autoagent.fill.answers import Answer, Piece
+from autoagent.fill.figures import Figure
+from autoagent.sources.passages import Passage
+from autoagent.templates.slots import Slot
+
+
+@dataclass(frozen=True)
+class Group:
+    """Slots that share a subject and their evidence. A subject that the user's documents named is not `public`."""
+
+    slots: tuple[Slot, ...]
+    subject: str = ""
+    document: str = ""
+    rivals: tuple[str, ...] = ()  # the other groups' subjects
+    public: bool = True
+
+
+class Excerpt(NamedTuple):
+    """A passage, or some of its sentences."""
+
+    passage: Passage
+    text: str
+
+
+class Page(NamedTuple):
+    file: str
+    number: int
+
+
+@dataclass
+class Task:
+    slot: Slot
+    search: list[str] = field(default_factory=list)  # what the model has asked to see, beyond the slot's own search
+    pages: list[Page] = field(default_factory=list)
+    seen: list[Excerpt] = field(default_factory=list)
+    saw_all: bool = False
+    problem: str = ""  # why the last try failed
+    candidate: Answer | None = None  # the best so far that did not pass
+    sql: str = ""  # its last query
+    tries: int = 0
+    pages_known: int = 0  # how many web pages had been read at its last try
+    searched_web: bool = False
+    web_failure: str = ""
+
+
+class Value(NamedTuple):
+    pieces: list[Piece]
+
+
+class Formula(NamedTuple):
+    """An expression over names. Each stands for a figure, or for another slot's value."""
+
+    expression: str
+    operands: dict[str, Figure | Slot]
+    decimals: int | None = None
+
+
+class Query(NamedTuple):
+    location: str
+    sql: str
+
+
+class Look(NamedTuple):
+    """What the model needs to see next."""
+
+    search: list[str]
+    pages: list[Page]
+
+
+class Absent(NamedTuple):
+    why: str = ""
+
+
+class Faulty(NamedTuple):
+    """A draft that names what does not exist."""
+
+    why: str
+
+
+Draft = Value | Formula | Query | Look | Absent | Faulty

@@ -1,0 +1,1 @@
+"""Parsing templates, their slots, conformance and the folder."""
