@@ -49,7 +49,8 @@ class Record:
             return None
         known = {one.name for one in fields(cls)}  # earlier versions kept more
         values: dict[str, Any] = {name: value for name, value in json.loads(stored).items() if name in known}
-        return cls(**values | {"path": path, "attempts": [Attempt(*one) for one in values["attempts"]]})
+        values.update(path=path, attempts=[Attempt(*one) for one in values["attempts"]])
+        return cls(**values)
 
     @classmethod
     def all(cls, db: Database) -> list["Record"]:

@@ -3,9 +3,10 @@
 The model names no passage. Code finds the excerpt that its answer came from, and an answer from none is no answer.
 """
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from typing import Any
 
-from autoagent.core.command import Schema, choice, list_of, object_of, text_of
+from autoagent.core.command import Schema, list_of, object_of, text_of
 from autoagent.core.language import coverage, stems
 from autoagent.core.prompts import conversation
 from autoagent.core.text import one_line
@@ -20,17 +21,43 @@ from autoagent.fill.ask_sheets import ask_for_query
 from autoagent.fill.check import type_fault
 from autoagent.fill.gather import Gatherer, as_text
 from autoagent.fill.job import Job
+from autoagent.fill.judge import CLEAR, POSSIBLE, SURE, Judge
+from autoagent.fill.rows import RowFinder
 from autoagent.fill.tasks import Absent, Draft, Excerpt, Group, Look, Task, Value
 from autoagent.model.client import Model
-from autoagent.sources.archive import Archive
+from autoagent.sources.collection import Sources
+from autoagent.sources.passages import row_text
 from autoagent.templates.slots import Slot
 
+QUOTATIONS = 3  # that are put before the model for a slot, beside the opening
+SHORT_SOURCES = 80_000  # characters
+PLAIN = 0.95  # odds at which no other quotation is tried
+UNRELATED = 0.1
+DOUBT = "the model is not sure that its passage says this"
+TIME_UNITS = ("year", "month", "week", "day", "hour", "minute", "second")
 GROUNDED = 0.75  # the share of a short answer's words that its excerpts must have
 REWORDED = 0.4  # the same for a sentence in the model's own words
 
 
 def _words(excerpt: Excerpt) -> str:
     return f"{excerpt.passage.heading} {excerpt.text}"
+
+
+def _could_hold(slot: Slot, text: str) -> bool:
+    if slot.kind == "period":
+        return bool(dates(text)) or any(one.unit.name in TIME_UNITS for one in quantities(text, words=True))
+    return slot.kind != "date" or not type_fault(slot, text)
+
+
+def _with_label(slot: Slot) -> str:
+    """The label often says more exactly what is meant."""
+    is_in_it = not slot.label or slot.row or coverage(slot.label, slot.question) == 1 or slot.kind == "period"
+    return slot.full_question if is_in_it else f"{slot.full_question} ({slot.label})"
+
+
+def _resting_on(said: str, excerpts: list[Excerpt], question: str) -> Piece:
+    used = excerpts if len(excerpts) <= 2 else sorted(excerpts, key=lambda one: -coverage(question, one.text))[:2]
+    return Piece(said, list(dict.fromkeys(one.passage.id for one in used)), quote=" ".join(one.text for one in used))
 
 
 def located(said: str, excerpts: list[Excerpt], least: float, near: str = "") -> Piece | None:
@@ -53,9 +80,12 @@ def located(said: str, excerpts: list[Excerpt], least: float, near: str = "") ->
 
 
 class SlotAsker:
-    def __init__(self, model: Model, archive: Archive, gatherer: Gatherer, queries: Queries, job: Job) -> None:
-        self._model, self._archive, self._gatherer, self._queries, self._job = model, archive, gatherer, queries, job
-        self._figures = FigureAsker(model, gatherer, job)
+    def __init__(
+        self, model: Model, sources: Sources, gatherer: Gatherer, queries: Queries, judge: Judge, job: Job
+    ) -> None:
+        self._model, self._archive, self._gatherer, self._job = model, sources.archive, gatherer, job
+        self._judge, self._queries = judge, queries
+        self._figures = FigureAsker(model, gatherer, RowFinder(sources, job.in_english), judge, job)
 
     def draft(self, group: Group, tasks: list[Task], done: Mapping[Slot, Answer]) -> list[Draft]:
         return [self._draft(group, task) for task in tasks]
@@ -64,7 +94,9 @@ class SlotAsker:
         """The spreadsheet that the best evidence lies in, if it lies in one."""
         locations = self._gatherer.library.ties(group).locations
         sheets = self._archive.spreadsheets() & set(locations)
-        if not sheets or task.slot.kind == "text" or task.slot.choices:
+        if (
+            not sheets or task.slot.kind in ("text", "yes/no", "choice") or task.problem
+        ):  # after a failed query, it reads
             return ""
         if len(locations) == 1:
             return locations[0]
@@ -80,60 +112,132 @@ class SlotAsker:
             rows = [one for one in self._gatherer.best_by_words(group, []) if one.location == sheet]
             if len(rows) != 1:  # a subject with one row is simply read
                 task.seen += self._gatherer.opening(sheet, 1)
-                return ask_for_query(self._model, self._queries, sheet, task)
+                return ask_for_query(self._model, self._queries, sheet, slot)
         if slot.kind == "number":
             return self._figures.draft(group, task)
-        reading = self._gatherer.gather(group, [task], with_opening=slot.kind in ("name", "date"))
+        if slot.kind in ("list", "text"):
+            return self._sentences(group, task)
+        return self._chosen(group, task) if slot.choices or slot.kind == "yes/no" else self._short(group, task)
+
+    def _ask(self, excerpts: list[Excerpt], question: str, schema: Schema, cap: int) -> dict[str, Any]:
+        question = f"{self._job.wishes}{question} Reply in JSON on one line."
+        return self._model.ask_json(
+            conversation("ask", text=as_text(excerpts), question=question), "answer", schema, cap
+        )
+
+    def _best(self, group: Group, task: Task, question: str, search: list[str]) -> list[Excerpt]:
+        """Those that could hold a value of the slot's kind, and were not seen before."""
+        slot, seen = task.slot, set(task.seen)
+        return self._gatherer.ranked(
+            group, question, [*task.search, *search], lambda one: one not in seen and _could_hold(slot, one.text)
+        )
+
+    def _quotations(self, group: Group, task: Task) -> Iterator[list[Excerpt]]:
+        """What to put before the model, one at a time. A document's opening says what it is, and by and from when."""
+        slot, own = task.slot, self._gatherer.library.ties(group).own
+        if (everything := self._gatherer.everything(group)) is not None:
+            task.saw_all = True
+            yield everything
+            return
+        opening = []
+        if len(own) == 1 and slot.kind != "period" and not task.tries:
+            opening = self._gatherer.opening(own[0], self._model.profile.opening)
+            yield opening
+        best = self._best(group, task, slot.question, [*slot.search, f"{slot.lead} {slot.label}"])
+        yield from ([one] for one in [one for one in best if one not in opening][:QUOTATIONS])
+
+    def _short(self, group: Group, task: Task) -> Draft:
+        slot, question = task.slot, _with_label(task.slot)
+        judged: list[tuple[float, list[Excerpt]]] = []
+        for excerpts in self._quotations(group, task):
+            task.seen += excerpts
+            if _could_hold(slot, text := as_text(excerpts)):
+                judged.append((self._judge.answers(text, question), excerpts))
+                if judged[-1][0] >= PLAIN:
+                    break
+        if not judged:
+            return Absent()
+        odds, excerpts = max(judged, key=lambda pair: pair[0])
+        if odds < SURE and slot.kind == "name" and len(judged) > 1:  # it may take two places to say it
+            together = [one for _, found in judged for one in found]
+            odds, excerpts = max(
+                (odds, excerpts), (self._judge.answers(as_text(together), question), together), key=lambda pair: pair[0]
+            )
+        if odds < SURE and slot.kind == "date":  # a document's date seldom says what it is the date of
+            excerpts = excerpts if odds >= POSSIBLE else judged[0][1]
+        elif odds < POSSIBLE:
+            return Absent()
+        if not (piece := self._read_off(slot, question, excerpts)):
+            return Absent()
+        if (slot.kind == "date" and odds < SURE) or task.saw_all:
+            odds = self._judge.confirms(as_text(excerpts), question, piece.text)
+        return Value([piece], "" if odds >= SURE else DOUBT) if odds >= POSSIBLE else Absent()
+
+    def _read_off(self, slot: Slot, question: str, excerpts: list[Excerpt]) -> Piece | None:
+        key = slot.label if 0 < len(slot.label) <= 30 and "?" not in slot.label and not slot.row else "answer"
+        value = {"anyOf": [text_of(160), list_of(text_of(100), 1, 6)]} if slot.kind == "name" else text_of(160)
+        form = f" Write it like: {slot.example}." if slot.example else ""
+        said = self._ask(excerpts, f"{question} Answer in a few words.{form}", object_of({key: value}), 120)[key]
+        text = one_line(said if isinstance(said, str) else "; ".join(dict.fromkeys(said)))
+        return located(text, excerpts, GROUNDED, question) if _could_hold(slot, text) else None
+
+    def _chosen(self, group: Group, task: Task) -> Draft:
+        """The quotation is found by the row's own words, and widened once if no choice stands out."""
+        slot = task.slot
+        focus = f"{slot.lead}: {', '.join(slot.choices)}" if slot.lead and slot.choices else slot.question
+        everything = self._gatherer.everything(group)
+        task.saw_all = everything is not None
+        best = everything or self._best(group, task, focus, [slot.lead or " ".join(slot.search), slot.question])
+        tries = [best] if everything else [best[:2], best[:1] + best[2:4]]
+        if not best:
+            return Absent()
+        if not slot.choices:
+            return self._yes_or_no(task, tries[0])
+        in_row = slot.row and slot.label and len(slot.label) <= 30
+        context, label = (row_text(slot.row), slot.label.lower()) if in_row else (slot.full_question, "answer")
+        totals = [0.0] * len(slot.choices)
+        for excerpts in tries:
+            task.seen += excerpts
+            odds = self._judge.weighs(as_text(excerpts), context, label, slot.choices)
+            totals = [total + one for total, one in zip(totals, odds, strict=True)]
+            if max(totals) > SURE * sum(totals):
+                break
+        if not max(totals):
+            return Absent()
+        said = slot.choices[totals.index(max(totals))]
+        return Value([_resting_on(said, tries[0], focus)], "" if max(totals) >= CLEAR * sum(totals) else DOUBT)
+
+    def _yes_or_no(self, task: Task, excerpts: list[Excerpt]) -> Draft:
+        """Silence is no "No"."""
+        task.seen += excerpts
+        text, question = as_text(excerpts), task.slot.full_question
+        yes = self._judge.affirms(text, question)
+        if yes < SURE and self._judge.answers(text, question) < POSSIBLE:
+            return Absent()
+        piece = _resting_on("Yes" if yes >= 0.5 else "No", excerpts, question)
+        return Value([piece], "" if max(yes, 1 - yes) >= CLEAR else DOUBT)
+
+    def _sentences(self, group: Group, task: Task) -> Draft:
+        slot, reading = task.slot, self._gatherer.gather(group, [task], with_opening=False)
         task.seen += reading.excerpts
         task.saw_all = reading.whole
-        if not reading.excerpts:
+        if not reading.excerpts or self._judge.answers(as_text(reading.excerpts), slot.full_question) < UNRELATED:
             return Absent()
-        if slot.choices or slot.kind == "yes/no":
-            return self._chosen(slot, reading.excerpts)
-        if slot.kind in ("list", "text"):
-            return self._sentences(slot, reading.excerpts)
-        return self._short(slot, reading.excerpts)
-
-    def _ask(self, slot: Slot, excerpts: list[Excerpt], how: str, schema: Schema, cap: int) -> dict[str, object]:
-        messages = conversation(
-            "ask", text=as_text(excerpts), question=slot.full_question, how=how, wishes=self._job.wishes
-        )
-        return self._model.ask_json(messages, "answer", schema, cap)
-
-    def _short(self, slot: Slot, excerpts: list[Excerpt]) -> Draft:
-        how = "Answer in a few words, as the text has them."
-        how += f" Write it in the form of: {slot.example}" if slot.example else ""
-        said = one_line(str(self._ask(slot, excerpts, how, object_of({"answer": text_of(240)}), 100)["answer"]))
-        is_period = dates(said) or quantities(said, words=True)
-        if type_fault(slot, said) or (slot.kind == "period" and not is_period):
-            return Absent()
-        piece = located(said, excerpts, GROUNDED, slot.question)
-        return Value([piece]) if piece else Absent()
-
-    def _chosen(self, slot: Slot, excerpts: list[Excerpt]) -> Draft:
-        """The quotation comes first and the choices after it, or the model repeats whichever it heard first."""
-        how = "Copy the words that say so as quote."
-        quote = str(self._ask(slot, excerpts, how, object_of({"quote": text_of(200)}), 100)["quote"])
-        piece = located(quote, excerpts, REWORDED, slot.question)
-        if not piece:
-            return Absent()
-        choices = slot.choices or ("Yes", "No")
-        messages = conversation("choose", quote=piece.quote, question=slot.full_question, choices=" / ".join(choices))
-        said = self._model.ask_json(messages, "choose", object_of({"answer": choice(*choices)}), 60)
-        return Value([piece._replace(text=said["answer"])])
-
-    def _sentences(self, slot: Slot, excerpts: list[Excerpt]) -> Draft:
-        most = slot.most_sentences or (
-            min(slot.repeat or 8, 8) if slot.kind == "list" else 1 if slot.place == "cell" else 4
-        )
-        how = "List each as an item." if slot.kind == "list" else "Answer in plain sentences, from the text alone."
-        key = "items" if slot.kind == "list" else "sentences"
-        schema = object_of({key: list_of(text_of(300), 1, most)})
-        said = self._ask(slot, excerpts, how, schema, self._model.profile.prose_reply)[key]
-        assert isinstance(said, list)
-        pieces = [located(one_line(text), excerpts, REWORDED) for text in dict.fromkeys(said)]
+        if slot.kind == "list":
+            key, how, usual = "items", "List each as an item.", min(slot.repeat or 8, 8)
+        else:
+            key, how, usual = "sentences", "Answer in plain sentences.", 1 if slot.place == "cell" else 4
+        schema = object_of({key: list_of(text_of(300), 1, slot.most_sentences or usual)})
+        said = self._ask(reading.excerpts, f"{slot.full_question} {how}", schema, self._model.profile.prose_reply)[key]
+        pieces = [located(one_line(text), reading.excerpts, REWORDED) for text in dict.fromkeys(said)]
         found = [piece for piece in pieces if piece]
         return Value(found) if found else Absent()
+
+    def may_have_missed(self, group: Group, task: Task) -> bool:
+        """In short sources the ranker has weighed every passage, so other words would find nothing new."""
+        locations = self._gatherer.library.ties(group).locations
+        is_long = self._job.web or not self._job.in_english or not self._archive.is_shorter(locations, SHORT_SOURCES)
+        return bool(task.seen) and not task.saw_all and is_long and (task.slot.kind != "number" or self._job.web)
 
     def look_further(self, task: Task) -> Look:
         """Other words to search for, after the first ones led to nothing."""

@@ -1,162 +1,235 @@
 """Gets a number from a small model: first the formula, from the question alone, then each figure among those shown."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import replace
 from string import ascii_lowercase
+from typing import NamedTuple
 
-from autoagent.core.command import choice, object_of
+from autoagent.core.command import choice, list_of, object_of, text_of
 from autoagent.core.errors import Mistake
-from autoagent.core.language import stems
+from autoagent.core.language import coverage, stems
 from autoagent.core.prompts import conversation
+from autoagent.core.text import one_line
 from autoagent.evidence.arithmetic import evaluate
-from autoagent.evidence.quantities import quantities
-from autoagent.fill.figures import SCALE_WORDS, Figure, Mention, mentions
+from autoagent.evidence.units import unit_in
+from autoagent.fill.figures import Figure, Mention, mentions
 from autoagent.fill.gather import Gatherer, as_text, within
 from autoagent.fill.job import Job
+from autoagent.fill.judge import CLEAR, POSSIBLE, SURE, Judge
+from autoagent.fill.rows import RowFinder, label_of
 from autoagent.fill.tasks import Absent, Draft, Excerpt, Formula, Group, Task
 from autoagent.model.client import Model
-from autoagent.sources.passages import row_text
+from autoagent.sources.passages import Passage, row_text
 from autoagent.templates.slots import Slot
 
 MOST_OPERANDS = 8
-NONE = "not shown"
-_OPERAND = re.compile(r"\[([^\]]+)\]")
-_FORMULA = {
-    "type": "string",
-    "pattern": r'^\(*\[[^\]\["\\\n]{2,70}\]([0-9.+*/() -]{1,14}(\[[^\]\["\\\n]{2,70}\])?){0,9}$',
-}
+LABELS_JUDGED = 10
+LIKELY = 0.25  # odds below which a figure is taken for another one
+BRACKETED = ("a loss or deficit", "an amount paid or spent")
+_OPERATOR = re.compile(r"(\s[-−]\s|[+*×/()])")
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
+
+
+class Plan(NamedTuple):
+    """`expression` is over letters, and `names` says what each stands for."""
+
+    wanted: str
+    tables: list[str]
+    expression: str
+    names: dict[str, str]
+    doubt: str = ""
+
+
+def plan_in(wanted: str, tables: list[str], formula: str) -> Plan:
+    """A formula in words, taken apart at its operators. One that makes no sense asks for the wanted figure itself."""
+    formula = re.sub(r"(?<=\w) ?\([^()+*/]*\)", "", formula.rpartition("=")[2])  # an aside
+    letters: dict[str, str] = {}
+    expression = ""
+    for part in (one.strip() for one in _OPERATOR.split(formula)):
+        is_name = re.search(r"[^\W\d]", part)
+        expression += (
+            f" {letters.setdefault(part, ascii_lowercase[len(letters) % 26]) if is_name else part.rstrip('%')}"
+        )
+    try:
+        evaluate(re.sub("[a-z]", lambda letter: str(ord(letter[0])), expression))
+    except Mistake:
+        letters = {}
+    if not 0 < len(letters) <= MOST_OPERANDS:
+        return Plan(wanted, tables, "a", {"a": wanted})
+    is_lone = len(re.findall("[a-z]", expression)) == 1 and not re.search(r"(?<![\d.])(?!10*\b)\d", expression)
+    tidy = re.sub(r"(?<=\() | (?=\))", "", one_line(expression))
+    return Plan(wanted, tables, "a" if is_lone else tidy, {letter: name for name, letter in letters.items()})
 
 
 def _for_years(excerpt: Excerpt, years: set[str]) -> Excerpt:
     """A row without the columns that are headed by another year."""
-    cells = excerpt.passage.cells
-    kept = [one for one in cells if not years or not _YEAR.search(one.head) or years & set(_YEAR.findall(one.head))]
-    return Excerpt(replace(excerpt.passage, cells=tuple(kept)), row_text(kept)) if cells else excerpt
+    if not (years and excerpt.passage.cells):
+        return excerpt
+    first, *rest = excerpt.passage.cells
+    kept = (first, *(one for one in rest if not _YEAR.search(one.head) or years & set(_YEAR.findall(one.head))))
+    return Excerpt(replace(excerpt.passage, cells=kept), row_text(kept))
 
 
 def _candidates(excerpt: Excerpt, years: set[str]) -> list[Mention]:
-    cells = excerpt.passage.cells
-    if excerpt.passage.cells and not (cells := _for_years(excerpt, years).passage.cells):
-        return []
-    found = mentions(replace(excerpt.passage, cells=cells), excerpt.text)
+    passage = _for_years(excerpt, years).passage
+    in_label = len(mentions(replace(passage, cells=passage.cells[:1]))) if len(excerpt.passage.cells) > 1 else 0
+    found = mentions(passage, excerpt.text)[in_label:]
     return [one for one in found if one.quantity.written not in years and not one.quantity.identifier]
 
 
 class FigureAsker:
-    def __init__(self, model: Model, gatherer: Gatherer, job: Job) -> None:
-        self._model, self._gatherer, self._job = model, gatherer, job
-        self._plans: dict[str, str] = {}
+    def __init__(self, model: Model, gatherer: Gatherer, rows: RowFinder, judge: Judge, job: Job) -> None:
+        self._model, self._gatherer, self._rows, self._judge, self._job = model, gatherer, rows, judge, job
+        self._plans: dict[str, Plan] = {}
+        self._names: dict[str, list[str]] = {}
 
-    def _plan(self, group: Group, slot: Slot) -> str:
-        """A formula over names in brackets. The same column has the same one in every row."""
-        others = [one.label for one in group.slots if one.kind == "number" and one != slot and one.label != slot.label]
-        asked = self._job.request or slot.question
-        text = f"Other columns: {', '.join(f'[{one}]' for one in others)}\n{asked}" if others and slot.label else asked
-        text += f" ({slot.words})" if slot.label and slot.words and slot.words != asked else ""
+    def _plan(self, group: Group, slot: Slot) -> Plan:
+        """The same column has the same plan in every row."""
+        others = [one.label for one in group.slots if one.kind == "number" and one.label not in ("", slot.label)]
+        text = self._job.request or slot.question
+        text += f" ({slot.words})" if slot.label and coverage(slot.words, text) < 1 and slot.words else ""
+        text += f" Already known: {', '.join(others)}." if others else ""
         if text not in self._plans:
-            said = self._model.ask_json(
-                conversation("formula", question=text), "formula", object_of({"formula": _FORMULA}), 150
-            )
-            self._plans[text] = said["formula"]
-        plan = _balanced(self._plans[text])
-        try:
-            evaluate(_OPERAND.sub(lambda found: str(2 + found.start()), plan))
-        except Mistake:
-            return f"[{slot.question}]"
-        return plan if len(_OPERAND.findall(plan)) <= MOST_OPERANDS else f"[{slot.question}]"
+            schema = object_of({"wanted": text_of(80), "tables": list_of(text_of(60), 0, 3), "formula": text_of(300)})
+            said = self._model.ask_json(conversation("formula", question=text), "formula", schema, 200)
+            plan = plan_in(said["wanted"] or slot.question, said["tables"], said["formula"])
+            if plan.expression != "a" and self._judge.is_the_formula(text, plan.wanted, said["formula"]) < POSSIBLE:
+                plan = plan._replace(doubt=f"the formula may be wrong: {one_line(said['formula'], 200)}")
+            self._plans[text] = plan
+        return self._plans[text]
 
-    def _over(self, plan: str, operands: dict[str, Figure | Slot], slot: Slot) -> Formula:
-        letters = dict(zip(operands, ascii_lowercase, strict=False))
-        expression = _OPERAND.sub(lambda found: letters[found[1]], plan)
-        if len(operands) == 1 and len(_OPERAND.findall(plan)) == 1 and not quantities(slot.words):
-            expression = "a"  # changing a unit is the business of code
-        return Formula(expression, {letters[name]: one for name, one in operands.items()})
-
-    def _slots_in(self, plan: str, group: Group, slot: Slot) -> dict[str, Slot]:
-        numbers = [one for one in group.slots if one.kind == "number" and one.label and one.label != slot.label]
-        named = {name: [one for one in numbers if stems(one.label) == stems(name)] for name in _OPERAND.findall(plan)}
-        return {name: found[0] for name, found in named.items() if len(found) == 1}
+    def _slots_in(self, plan: Plan, group: Group, slot: Slot) -> dict[str, Figure | Slot]:
+        """The operands that are other slots of the group."""
+        numbers = [one for one in group.slots if one.kind == "number" and one.label not in ("", slot.label)]
+        found: dict[str, Figure | Slot] = {}
+        for letter, name in plan.names.items() if plan.expression != "a" else ():
+            same = [one for one in numbers if stems(name) == stems(one.label)]
+            same = same or [
+                one for one in numbers if stems(name) <= stems(one.label) or stems(one.label) <= stems(name)
+            ]
+            found |= {letter: same[0]} if len(same) == 1 else {}
+        return found
 
     def over_other_slots(self, group: Group, slot: Slot) -> Formula | None:
         if not any(one.kind == "number" and one.label != slot.label for one in group.slots):
             return None
         plan = self._plan(group, slot)
-        others = self._slots_in(plan, group, slot)
-        is_all = len(others) == len(set(_OPERAND.findall(plan))) and not _OPERAND.fullmatch(plan)
-        return self._over(plan, dict(others), slot) if is_all else None
+        operands = self._slots_in(plan, group, slot)
+        return Formula(plan.expression, operands, doubt=plan.doubt) if len(operands) == len(plan.names) else None
 
     def draft(self, group: Group, task: Task) -> Draft:
         slot, plan = task.slot, self._plan(group, task.slot)
-        names = list(dict.fromkeys(_OPERAND.findall(plan)))
-        operands: dict[str, Figure | Slot] = dict(self._slots_in(plan, group, slot)) if len(names) > 1 else {}
-        for name in (name for name in names if name not in operands):
-            if not (figure := self._figure(group, task, name, alone=len(names) == 1)):
+        if plan.doubt:  # the sources may state it outright
+            figure, odds = self._figure(group, task, Plan(plan.wanted, plan.tables, "a", {}), plan.wanted)
+            if figure and odds >= SURE:
+                return Formula("a", {"a": figure}, doubt="")
+        operands, doubts = self._slots_in(plan, group, slot), list(filter(None, [plan.doubt]))
+        for letter, name in plan.names.items():
+            if letter in operands:
+                continue
+            figure, odds = self._figure(group, task, plan, name)
+            if not figure:
                 return Absent(f"no figure was found for {name}")
-            operands[name] = figure
-        return self._over(plan, operands, slot)
+            operands[letter] = figure
+            doubts += [f"the figure for {name} may be another one"] if odds < CLEAR else []
+        return Formula(plan.expression, operands, doubt="; ".join(doubts))
 
-    def _figure(self, group: Group, task: Task, name: str, alone: bool) -> Figure | None:
-        slot = task.slot
-        years = set(_YEAR.findall(name) or _YEAR.findall(slot.question if alone else ""))
-        question = (
-            slot.full_question
-            if alone and not self._job.request
-            else replace(slot, question=f"What is the {name}?").full_question
-        )
-        seen = {one.passage.id for one in task.seen} if task.tries and alone else set()
+    def _figure(self, group: Group, task: Task, plan: Plan, name: str) -> tuple[Figure | None, float]:
+        """Also the odds that it is the one asked for."""
+        slot, alone = task.slot, plan.expression == "a"
+        asked_years = sorted(_YEAR.findall(f"{slot.question} {slot.label}") or _YEAR.findall(self._job.request))
+        years = set(_YEAR.findall(name) or asked_years[-1:])
+        thing = one_line(re.sub(rf"(?:FY ?)?{_YEAR.pattern}", "", name))
+        question = slot.full_question
+        if not alone or self._job.request:
+            question = replace(slot, question=f"What is the {' '.join([thing, *years])}?").full_question
+        excerpts = self._gatherer.everything(group)
+        task.saw_all = excerpts is not None
+        if excerpts is not None:
+            task.seen += excerpts
+            return self._among(excerpts, question, thing, years, strict=True)
+        search = [thing, *task.search, *(slot.search if alone else [])]
+        row, odds = self._row_for(group, plan.tables, thing, years) if not task.tries else (None, 0.0)
+        if row and odds >= LIKELY:
+            task.seen.append(excerpt := _for_years(Excerpt(row, row.text), years))
+            return self._among([excerpt], question, thing, years, strict=False)[0], odds
+        seen = {one.passage.id for one in task.seen if task.tries}
 
         def has_figure(excerpt: Excerpt) -> bool:
             return excerpt.passage.id not in seen and bool(_candidates(excerpt, years))
 
-        excerpts = self._gatherer.everything(group)
-        task.saw_all = excerpts is not None
-        if excerpts is None:
-            search = [name, *task.search, *(slot.search if alone else [])]
-            ranked = self._gatherer.ranked(group, question, search, has_figure)
-            excerpts = within((_for_years(one, years) for one in ranked), self._model.profile.reading * 2 // 3)
+        ranked = self._gatherer.ranked(group, question, search, has_figure)
+        excerpts = within((_for_years(one, years) for one in ranked), self._model.profile.reading * 2 // 3)
         task.seen += excerpts
-        offered = _by_spelling(mention for one in excerpts for mention in _candidates(one, years))
-        if not offered:
-            return None
-        messages = conversation("ask", text=as_text(excerpts), question=question, how="Give the figure.", wishes="")
-        said = self._model.ask_json(messages, "figure", object_of({"answer": choice(*offered, NONE)}), 40)["answer"]
-        return self._as_meant(offered[said], excerpts, name) if said in offered else None
+        return self._among(excerpts, question, thing, years, strict=True)
 
-    def _as_meant(self, mention: Mention, excerpts: list[Excerpt], name: str) -> Figure:
+    def _other_names(self, term: str, tables: Sequence[str] = ()) -> list[str]:
+        text = f"{term}, in: {', '.join(tables)}" if tables else term
+        if text not in self._names:
+            schema = object_of({"names": list_of(text_of(60), 1, 2)})
+            self._names[text] = self._model.ask_json(conversation("other_names", term=text), "names", schema, 60)[
+                "names"
+            ]
+        return [term, *self._names[text]]
+
+    def _row_for(self, group: Group, titles: list[str], thing: str, years: set[str]) -> tuple[Passage | None, float]:
+        """A label that is the very name needs no question. Of others, the model is asked one by one."""
+        own = self._gatherer.library.ties(group).own
+        if not self._rows.tables(own, [[thing]]):
+            return None, 0.0
+        tables = self._rows.tables(own, [self._other_names(title) for title in titles])
+
+        def is_of_its_year(row: Passage) -> bool:
+            found = _candidates(Excerpt(row, row.text), years)
+            return any(not years or years & set(_YEAR.findall(f"{one.head} {row.heading}")) for one in found)
+
+        def ranked(names: list[str]) -> dict[Passage, float]:
+            return self._rows.rows(names, tables, self._gatherer.best_by_words(group, names)[:30], is_of_its_year)
+
+        best = next(iter(ranked([thing])), None)
+        if best and stems(label_of(best)) == stems(thing):
+            return best, 1.0
+        names = self._other_names(thing, titles)
+        wanted = thing if stems(names[1]) <= stems(thing) else f"{thing} ({names[1]})"
+        judged: dict[str, tuple[float, float, Passage]] = {}
+        for row, fit in ranked(names).items():
+            if (label := one_line(label_of(row), 120)) not in judged:
+                odds = self._judge.is_the_line(label, wanted)
+                judged[label] = odds + fit, odds, row
+                if len(judged) == LABELS_JUDGED or (odds >= SURE and len(judged) > 1):
+                    break
+        _, odds, row = max(judged.values(), key=lambda one: one[0], default=(0.0, 0.0, best))
+        return row, odds
+
+    def _among(
+        self, excerpts: list[Excerpt], question: str, thing: str, years: set[str], strict: bool
+    ) -> tuple[Figure | None, float]:
+        """With `strict`, the excerpts may not have it at all."""
+        offered: dict[str, Mention] = {}
+        for mention in (mention for one in excerpts for mention in _candidates(one, years)):
+            offered.setdefault(mention.quantity.written, mention)
+        text, odds = as_text(excerpts), 1.0
+        if not offered or (strict and (odds := self._judge.answers(text, question)) < LIKELY):
+            return None, 0.0
+        written = next(iter(offered))
+        if len(offered) > 1:
+            messages = conversation("ask", text=text, question=f"{question} Reply in JSON on one line.")
+            written = self._model.ask_json(messages, "figure", object_of({"answer": choice(*offered)}), 40)["answer"]
+        if strict:
+            odds = min(odds, self._judge.confirms(text, question, written))
+        return self._as_meant(offered[written], excerpts, thing), odds
+
+    def _as_meant(self, mention: Mention, excerpts: list[Excerpt], thing: str) -> Figure:
         """Brackets may mark a loss or only an outflow, and a caption's scale need not hold for every row."""
         figure, written = mention.figure, mention.quantity.written
         text = as_text([one for one in excerpts if one.passage.id == figure.passage][:1])
 
-        def pick(question: str, *choices: str) -> str:
-            messages = conversation(
-                "ask", text=text, question=question, how=f"Choose: {' / '.join(choices)}", wishes=""
-            )
-            return str(self._model.ask_json(messages, "figure", object_of({"answer": choice(*choices)}), 30)["answer"])
-
-        if (
-            mention.quantity.bracketed
-            and pick(f"What is {written} here?", "an amount paid or spent", "a loss") == "a loss"
+        if mention.quantity.bracketed:
+            loss, outflow = self._judge.weighs(text, f"{thing}: {written}", "figure", BRACKETED)
+            figure = figure._replace(value=-figure.value) if loss > outflow else figure
+        if re.search(r"(?<![\d.,])\d{1,3}[.,]\d\d\D*$", written) and not (
+            mention.quantity.unit.scale or unit_in(mention.head).scale
         ):
-            figure = figure._replace(value=-figure.value)
-        scale = SCALE_WORDS.get(figure.unit.scale)
-        if scale and not mention.quantity.unit.scale and re.search(r"[.,]\d\d\D*$", written):
-            plain = (
-                pick(f"Is the {name} an amount per unit, or a total in {scale}s?", "per unit", "a total") == "per unit"
-            )
-            figure = figure._replace(unit=replace(figure.unit, scale=0)) if plain else figure
+            figure = figure._replace(unit=replace(figure.unit, scale=0))  # such as 8.89 a share, among millions
         return figure
-
-
-def _by_spelling(found: Iterable[Mention]) -> dict[str, Mention]:
-    """Where a figure stands twice, the better excerpt is the one cited."""
-    offered: dict[str, Mention] = {}
-    for one in found:
-        offered.setdefault(one.quantity.written.strip("()$ ") if one.quantity.bracketed else one.quantity.written, one)
-    return offered
-
-
-def _balanced(plan: str) -> str:
-    bare = _OPERAND.sub("x", plan)
-    return plan.strip(" +-*/") + ")" * (bare.count("(") - bare.count(")"))

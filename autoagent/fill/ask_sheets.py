@@ -1,44 +1,46 @@
-"""Has a small model write a query over one spreadsheet."""
+"""Has a small model plan a look-up in one spreadsheet, which code turns into a query."""
 
-from autoagent.core.command import object_of
-from autoagent.core.language import stems
+from autoagent.core.command import choice, list_of, object_of
+from autoagent.core.language import coverage
 from autoagent.core.prompts import conversation
-from autoagent.core.text import one_line
 from autoagent.evidence.results import Queries
-from autoagent.evidence.sql import Sheets
-from autoagent.fill.tasks import Query, Task
+from autoagent.evidence.sql import shown
+from autoagent.fill.lookups import Lookups
+from autoagent.fill.subjects import names
+from autoagent.fill.tasks import Absent, Query
 from autoagent.model.client import Model
+from autoagent.templates.slots import Slot
 
-SAMPLE_ROWS = 3
-MOST_VALUES = 5
-MOST_DISTINCT = 20_000  # values of a column that are compared with the question
-SELECT = {"type": "string", "pattern": r'^SELECT [^"\\\n]{1,400}$'}
-
-
-def _named_values(sheets: Sheets, question: str) -> list[str]:
-    """The cells that share the most words with the question, so that the query spells them as the sheet does."""
-    wanted, found = stems(question), []
-    for column in (column for relation in sheets.relations for column in relation.columns if column.type == "TEXT"):
-        for value in list(dict.fromkeys(column.values))[:MOST_DISTINCT]:
-            words = stems(str(value)) if value and len(str(value)) < 80 else set()
-            if shared := len(words & wanted):
-                found.append((shared * shared / len(words), column.name, str(value)))
-    found.sort(key=lambda one: -one[0])
-    best = [one for one in found[:MOST_VALUES] if one[0] >= max(0.3, found[0][0] / 3)]
-    return [f"{name} = '{one_line(value).replace(chr(39), chr(39) * 2)}'" for _, name, value in best]
+SAMPLE_ROWS = 2
+MOST_FILTERS = 3
 
 
-def ask_for_query(model: Model, queries: Queries, location: str, task: Task) -> Query:
-    sheets, question = queries.sheets(location), task.slot.full_question
-    values = _named_values(sheets, question)
-    messages = conversation(
-        "query",
-        tables=sheets.describe(SAMPLE_ROWS),
-        values=f"Cells that the question may mean: {'; '.join(values)}\n" if values else "",
-        question=question,
+def _described(lookups: Lookups) -> str:
+    lines = [f"Columns: {', '.join(lookups.columns)}"]
+    for row in range(min(SAMPLE_ROWS, lookups.table.size)):
+        lines.append(" | ".join(shown(one.values[row])[:24] for one in lookups.columns.values()))
+    lines += [f"Possible filters: {'; '.join(lookups.named[:5])}"] if lookups.named else []
+    return "\n".join(lines)
+
+
+def ask_for_query(model: Model, queries: Queries, location: str, slot: Slot) -> Query | Absent:
+    question = slot.full_question
+
+    def fit(one: Lookups) -> float:
+        return len(one.named) / 4 + coverage(question, f"{one.table.place} {' '.join(one.columns)}".replace("_", " "))
+
+    lookups = max((Lookups(table, question) for table in queries.sheets(location).relations), key=fit)
+    own_rows = [one for one in lookups.named if names(slot.subject, one.partition(" has ")[2])][:1]
+    if slot.subject and not slot.document and not own_rows and not names(location, slot.subject):
+        return Absent(f"{location} has no row for it")
+    schema = object_of(
+        {
+            "column": choice(*lookups.answers(slot.kind)),
+            "filters": list_of(choice(*lookups.filters), 0, MOST_FILTERS) if lookups.filters else {"const": []},
+            "take": choice(*lookups.takes(wants_number=slot.kind in ("number", "period"))),
+        }
     )
-    if task.problem and task.sql:
-        again = f"{task.problem} Write another query."
-        messages += [{"role": "assistant", "content": f'{{"sql": "{task.sql}"}}'}, {"role": "user", "content": again}]
-    task.sql = model.ask_json(messages, "query", object_of({"sql": SELECT}), 160)["sql"]
-    return Query(location, task.sql)
+    said = model.ask_json(conversation("query", tables=_described(lookups), question=question), "query", schema, 150)
+    if said["take"] == "average" and lookups.columns[said["column"]].type == "TEXT":
+        return Absent(f"the column {said['column']} has no numbers to average")
+    return Query(location, lookups.sql([*said["filters"], *own_rows], said["take"], said["column"]), "")

@@ -32,7 +32,8 @@ def label_of(slot: Slot) -> str:
 
 def wanted_unit(slot: Slot, request: str = "") -> Unit:
     units = [unit_in(text) for text in (label_of(slot), slot.words, slot.question, request)]
-    return Unit(next((one.scale for one in units if one.scale), 0), next((one.name for one in units if one.name), ""))
+    name = "%" if "%" in f"{label_of(slot)} {slot.question}" else next((one.name for one in units if one.name), "")
+    return Unit(next((one.scale for one in units if one.scale), 0), name)
 
 
 def type_fault(slot: Slot, value: str) -> str:

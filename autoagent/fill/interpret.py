@@ -28,6 +28,8 @@ def _kinds(slot: Slot) -> list[str]:
     if slot.kind:
         return [slot.kind]
     kinds = ["name", "number", "date", "period", "yes/no", "list", "text"]
+    if _own_question(slot) and slot.place != "heading":
+        return [*kinds, "summary"] if slot.label else kinds
     if slot.place == "cell":
         return [*kinds, "summary", "file", *([] if slot.repeat or slot.row else [REPEATS])]
     if slot.place == "heading":
@@ -38,7 +40,7 @@ def _kinds(slot: Slot) -> list[str]:
 def _limits(slot: Slot) -> list[str]:
     """The lengths that its words could be setting."""
     numbers = [int(one.value) for one in quantities(slot.words, words=True) if 0 < one.value < 5000]
-    if slot.most_words or slot.most_sentences or not numbers:
+    if slot.most_words or slot.most_sentences or not numbers or slot.repeat or _is_question(slot.words):
         return []
     forms = ("at most {} words", "at most {} sentences", "at least {} words")
     return [NO_LIMIT, *(form.format(number) for number in dict.fromkeys(numbers) for form in forms)]
@@ -104,16 +106,18 @@ class Interpreter:
 
     def _ask_one(self, slot: Slot, template: Template) -> dict[str, Any]:
         """Only what is still open is asked, since each token of a reply is slow."""
-        first: dict[str, Schema] = {} if _own_question(slot) else {"question": text_of(200)}
+        if _own_question(slot) and (slot.kind or _is_question(slot.words) or len(slot.words.split()) < 2):
+            messages = conversation("kind_of_answer", question=_own_question(slot))
+            schema = object_of({"kind": choice(*_kinds(slot))})
+            return {} if slot.kind else self._model.ask_json(messages, "interpret", schema, 20)
+        first: dict[str, Schema] = {"question": text_of(200)}
         rest: dict[str, Schema] = {"search": text_of(120)} if self._searching else {}
         if self._several and slot.row and _subjects(slot):
             rest["about"] = choice(*_subjects(slot), "")
         if _limits(slot):
             rest["length"] = choice(*_limits(slot))
-        if slot.kind and not first and not rest:
-            return {}
         forms = [object_of(first | {"kind": choice(*_kinds(slot))} | rest)]
-        if not slot.kind and slot.place != "heading" and not _is_question(slot.words):
+        if not slot.kind and slot.place != "heading":
             forms.append(object_of(first | {"kind": choice("choice"), "choices": list_of(text_of(60), 2, 12)} | rest))
         title = " > ".join(dict.fromkeys(filter(None, [template.title, self._job.topic])))
         lines = {"Form": title, "Section": slot.section, "Row": row_text(slot.row), "Blank": slot.blank}

@@ -69,7 +69,7 @@ class Filler:
     def _rounds(self) -> Rounds:
         return Rounds(
             self._model,
-            self._archive,
+            self._sources,
             self._gatherer,
             self._queries,
             self._checker,

@@ -3,14 +3,17 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from autoagent.core.command import choice, keyed, object_of, text_of
-from autoagent.core.prompts import conversation, prompt
+from autoagent.core.command import keyed, object_of, text_of
+from autoagent.core.prompts import prompt
 from autoagent.evidence.citations import quotation
 from autoagent.fill.answers import Piece
+from autoagent.fill.gather import as_text
 from autoagent.fill.job import Job
+from autoagent.fill.judge import POSSIBLE, Judge
+from autoagent.fill.tasks import Excerpt
 from autoagent.model.client import Model, estimate
 from autoagent.sources.archive import Archive
-from autoagent.sources.passages import RESULTS, Passage
+from autoagent.sources.passages import Passage
 from autoagent.templates.slots import PROSE, Slot
 
 NOT_SAID = "its passage does not say so"
@@ -32,6 +35,7 @@ def _shown(passage: Passage, text: str) -> str:
 class Reviewer:
     def __init__(self, model: Model, archive: Archive, job: Job) -> None:
         self._model, self._archive, self._job = model, archive, job
+        self.judge = Judge(model)
 
     def review(self, entries: Sequence[Entry], document: str = "") -> list[str]:
         """What is wrong with each, or nothing. With `document`, they are held to that in place of their passages."""
@@ -68,13 +72,9 @@ class Reviewer:
     def _one(self, entry: Entry, document: str) -> str:
         slot, piece = entry
         cited = self._archive.passages(piece.cites)
-        if any(one.kind in RESULTS for one in cited) and not document:
-            return ""
-        quoted = [quotation(one, [piece.quote or piece.text]) for one in cited]
-        text = document or "\n".join(f"[{one.context}] {words}" for one, words in zip(cited, quoted, strict=True))
+        text = document or as_text([Excerpt(one, quotation(one, [piece.quote or piece.text])) for one in cited])
         if slot.kind in PROSE:
-            messages = conversation("review_sentence", text=text, sentence=piece.text)
+            odds = self.judge.supports(text, piece.text)
         else:
-            messages = conversation("review_answer", text=text, question=slot.full_question, answer=piece.text)
-        said = self._model.ask_json(messages, "review", object_of({"supported": choice("yes", "no")}), 20, fast=True)
-        return "" if said["supported"] == "yes" else NOT_SAID
+            odds = self.judge.confirms(text, slot.full_question, piece.text)
+        return "" if odds >= POSSIBLE else NOT_SAID

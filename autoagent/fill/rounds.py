@@ -16,7 +16,7 @@ from autoagent.fill.review import Entry, Reviewer
 from autoagent.fill.tasks import Absent, Draft, Faulty, Formula, Group, Look, Query, Task, Value
 from autoagent.fill.web import WebReader
 from autoagent.model.client import Model, Overflow
-from autoagent.sources.archive import Archive
+from autoagent.sources.collection import Sources
 from autoagent.templates.slots import Slot
 
 Done = Callable[[Slot, Answer], None]
@@ -35,7 +35,7 @@ class Rounds:
     def __init__(
         self,
         model: Model,
-        archive: Archive,
+        sources: Sources,
         gatherer: Gatherer,
         queries: Queries,
         checker: Checker,
@@ -44,8 +44,11 @@ class Rounds:
         job: Job,
     ) -> None:
         self._model, self._checker, self._reviewer, self._web, self._job = model, checker, reviewer, web, job
-        drafter = SlotAsker if model.profile.slots_a_call == 1 else GroupDrafter
-        self._drafter = drafter(model, archive, gatherer, queries, job)
+        self._drafter: SlotAsker | GroupDrafter
+        if model.profile.slots_a_call == 1:
+            self._drafter = SlotAsker(model, sources, gatherer, queries, reviewer.judge, job)
+        else:
+            self._drafter = GroupDrafter(model, sources.archive, gatherer, queries, job)
 
     def fill(self, group: Group, slots: list[Slot], answers: Mapping[Slot, Answer], done: Done) -> None:
         """Calls `done` once for each slot, unless a Halt comes first."""
@@ -88,7 +91,7 @@ class Rounds:
         self, group: Group, drafted: list[tuple[Task, Draft]], answers: Mapping[Slot, Answer], done: Done
     ) -> list[Task]:
         """Gives the tasks that go round again."""
-        checked: list[tuple[Task, list[Piece], list[str]]] = []
+        checked: list[tuple[Task, list[Piece], list[str], str | None]] = []
         again = []
         for task, draft in drafted:
             task.tries += 1
@@ -104,20 +107,24 @@ class Rounds:
             try:
                 if isinstance(draft, Faulty):
                     raise Mistake(draft.why)
-                checked.append((task, *self._checker.sound(task.slot, self._pieces(task.slot, draft, answers))))
+                pieces, faults = self._checker.sound(task.slot, self._pieces(task.slot, draft, answers))
+                checked.append((task, pieces, faults, draft.doubt))
             except Mistake as error:
-                checked.append((task, [], [str(error)]))
-        verdicts = iter(self._review([Entry(task.slot, piece) for task, pieces, _ in checked for piece in pieces]))
-        for task, pieces, faults in checked:
-            judged = [(piece, next(verdicts)) for piece in pieces]
+                checked.append((task, [], [str(error)], None))
+        unreviewed = [
+            Entry(task.slot, piece) for task, pieces, _, doubt in checked if doubt is None for piece in pieces
+        ]
+        verdicts = iter(self._review(unreviewed))
+        for task, pieces, faults, doubt in checked:
+            judged = [(piece, next(verdicts) if doubt is None else doubt) for piece in pieces]
             task.problem = "; ".join(faults + [f'"{piece.text}": {why}' for piece, why in judged if why])
             passed = [piece for piece, why in judged if not why]
             if passed:
                 task.candidate = Answer(Status.FILLED, passed, task.problem)
             elif pieces and not task.candidate:
                 task.candidate = Answer(Status.UNSURE, pieces, task.problem)
-            mends = task.problem and not (passed and self._model.profile.led)
-            if mends and (self._may_go_on(task) or (not passed and self._search_web(group, task))):
+            mends = task.problem and not (pieces and self._model.profile.led)  # it would only say the same again
+            if (mends and self._may_go_on(task)) or (not passed and self._search_web(group, task)):
                 again.append(task)
             else:
                 done(task.slot, _unfilled(task))
@@ -156,7 +163,7 @@ class Rounds:
         if not self._may_go_on(task):
             return False
         if isinstance(draft, Absent):
-            if not isinstance(self._drafter, SlotAsker) or task.saw_all or not task.seen:
+            if not isinstance(self._drafter, SlotAsker) or not self._drafter.may_have_missed(group, task):
                 return False
             try:
                 draft = self._drafter.look_further(task)

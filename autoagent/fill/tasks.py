@@ -41,7 +41,6 @@ class Task:
     saw_all: bool = False
     problem: str = ""  # why the last try failed
     candidate: Answer | None = None  # the best so far that did not pass
-    sql: str = ""  # its last query
     tries: int = 0
     pages_known: int = 0  # how many web pages had been read at its last try
     searched_web: bool = False
@@ -49,7 +48,10 @@ class Task:
 
 
 class Value(NamedTuple):
+    """Here and below, `doubt` is the verdict of a review that was made while drafting: empty if it passed."""
+
     pieces: list[Piece]
+    doubt: str | None = None
 
 
 class Formula(NamedTuple):
@@ -58,11 +60,13 @@ class Formula(NamedTuple):
     expression: str
     operands: dict[str, Figure | Slot]
     decimals: int | None = None
+    doubt: str | None = None
 
 
 class Query(NamedTuple):
     location: str
     sql: str
+    doubt: str | None = None
 
 
 class Look(NamedTuple):

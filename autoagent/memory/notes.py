@@ -35,7 +35,7 @@ def _findings(state: RunState, files: Files) -> dict[int, str]:
 def _insights(notes: dict[int, str], goal: str, model: Model, archive: Archive) -> list[str]:
     from autoagent.fill.check import evidence_fault
 
-    notes = dict(list(notes.items())[-min(MOST_FINDINGS, model.profile.reading // 30) :])
+    notes = dict(list(notes.items())[-MOST_FINDINGS:])
     labels = {"type": "array", "items": {"type": "string", "enum": [f"p{n}" for n in notes]}, "minItems": 1}
     insights = {"type": "array", "items": object_of({"notes": labels, "text": {"type": "string"}}), "minItems": 1}
     if model.guided:
@@ -61,7 +61,7 @@ def remember(state: RunState, files: Files, archive: Archive, model: Model | Non
     fresh = {str(n): text for n, text in findings.items() if str(n) not in owners}
     pending = (archive.cached("memory:pending") or {}) | fresh
     insights: list[str] = archive.cached(f"memory:insights:{state.run}") or []
-    if model and len(pending) >= REFLECT_AFTER and not model.budget.nearly_spent(steps=False):
+    if model and not model.profile.led and len(pending) >= REFLECT_AFTER and not model.budget.nearly_spent(steps=False):
         with suppress(AgentError):
             insights += _insights({int(n): text for n, text in pending.items()}, state.goal, model, archive)
             archive.cache(f"memory:insights:{state.run}", insights)

@@ -1,6 +1,7 @@
 """A run's model: every call is budgeted, rides out outages, and is validated here."""
 
 import json
+import math
 import re
 import threading
 import time
@@ -16,7 +17,7 @@ from autoagent.core.lenient import objects_in
 from autoagent.core.settings import Settings, redact
 from autoagent.model.budget import Budget, Request
 from autoagent.model.connection import Connection
-from autoagent.model.dialect import Message
+from autoagent.model.dialect import YES_OR_NO, Message
 from autoagent.model.faults import Fault
 from autoagent.model.profile import Profile, profile_of
 
@@ -35,6 +36,7 @@ class Overflow(Refused):
 class Reply:
     text: str
     cut_off: bool
+    first_words: tuple[tuple[str, float], ...] = ()  # the likeliest first tokens and their odds, where asked for
 
 
 def estimate(text: str) -> int:
@@ -117,6 +119,14 @@ class Model:
     def ask(self, text: str, cap: int = 1000, fast: bool = False) -> str:
         """A plain answer to one prompt."""
         return self.chat([{"role": "user", "content": text}], cap=cap, fast=fast).text.rpartition("</think>")[2].strip()
+
+    def odds_of_yes(self, messages: list[Message]) -> float:
+        """For a yes-or-no question. From a server that tells no odds, 1 or 0."""
+        reply = self.chat(messages, YES_OR_NO, cap=1 if self.connection.dialect(self.name).tells_odds else 4)
+        yes, no = (
+            sum(odds for token, odds in reply.first_words if token.strip().lower() == word) for word in ("yes", "no")
+        )
+        return yes / (yes + no) if yes + no else float(not re.match(r"\W*no\b", reply.text, re.I))
 
     def ask_json(
         self, prompt: str | list[Message], name: str, schema: Schema, cap: int = 1000, fast: bool = False
@@ -262,4 +272,6 @@ def _reply_in(answer: dict[str, Any]) -> Reply:
     content = message.get("content") or message.get("refusal") or ""
     if isinstance(content, list):
         content = "".join(part.get("text", "") for part in content if isinstance(part, dict))
-    return Reply(re.sub("[\ud800-\udfff]", "\ufffd", str(content)), choice.get("finish_reason") == "length")
+    tokens = (choice.get("logprobs") or {}).get("content") or [{}]
+    first = tuple((str(one["token"]), math.exp(one["logprob"] or 0)) for one in tokens[0].get("top_logprobs") or [])
+    return Reply(re.sub("[\ud800-\udfff]", "\ufffd", str(content)), choice.get("finish_reason") == "length", first)

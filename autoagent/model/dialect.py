@@ -10,6 +10,7 @@ from autoagent.model.endpoint import Endpoint
 
 Message = dict[str, str]
 FORMATS = ("json_schema", "json_object", "text")
+YES_OR_NO = "yes or no"  # the name of a request for one token and its odds
 OWN_SYSTEM = "/system_override"
 OPTIONAL = ("provider", "temperature", "chat_template_kwargs")
 
@@ -22,6 +23,7 @@ class Dialect:
     most_reply: int = 1_000_000
     renamed: bool = False
     system_suffix: str = ""
+    tells_odds: bool = True
 
     @classmethod
     def of(cls, endpoint: Endpoint) -> "Dialect":
@@ -40,6 +42,8 @@ class Dialect:
             system, rest = (messages[0]["content"], messages[1:]) if messages[0]["role"] == "system" else ("", messages)
             messages = [{"role": "system", "content": f"{system} {self.system_suffix}"}, *rest]
         body = {"model": model, "messages": messages, self.cap_name: min(cap, self.most_reply), **self.extras}
+        if name == YES_OR_NO and self.tells_odds:
+            body |= {"logprobs": True, "top_logprobs": 5}
         if schema and self.format == "json_schema":
             spec = {"name": name, "schema": schema, "strict": True}
             body["response_format"] = {"type": "json_schema", "json_schema": spec}
@@ -53,6 +57,9 @@ class Dialect:
 
     def adapt(self, body: dict[str, Any], refusal: str) -> bool:
         """Give up what the server refused in this request. False where nothing is left to give up."""
+        if "logprobs" in body and "logprobs" in refusal:
+            self.tells_odds = False
+            return True
         if refused := [name for name in OPTIONAL if name in refusal and name in body]:
             self.extras = {name: value for name, value in self.extras.items() if name not in refused}
             return True

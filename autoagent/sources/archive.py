@@ -38,6 +38,13 @@ class Section(NamedTuple):
     heading: str
 
 
+class TableAt(NamedTuple):
+    location: str
+    place: str
+    caption: str
+    rows: int
+
+
 def passage_in(row: Any) -> Passage:
     """From a row of the query PASSAGES."""
     stored = json.loads(row[9]) if row[9] else ()
@@ -167,6 +174,14 @@ class Archive:
             "select min(position), place, heading from passages where source = ? and live = 1 group by 2, 3 order by 1"
         )
         return [Section(*row) for row in self.db.rows(sql, source.id)]
+
+    def tables(self, locations: Iterable[str], limit: int) -> list[TableAt]:
+        """The tables with a caption or heading, in documents that are no spreadsheets."""
+        sql = "select s.location, p.place, substr(p.heading, 1, instr(p.heading || ' > ', ' > ') - 1), count(*)"
+        sql += " from passages p join sources s on s.id = p.source where s.location in (select value from json_each(?))"
+        sql += " and p.live = 1 and p.cells != '' and p.heading != '' group by 1, 2, 3 order by min(p.id) limit ?"
+        texts = sorted(set(locations) - self.spreadsheets())
+        return [TableAt(*row) for row in self.db.rows(sql, json.dumps(texts), limit)]
 
     def sheets(self, location: str, current: bool = True) -> Iterator[list[Table]]:
         """A spreadsheet's tables as they are now, and unless `current`, then as they were. Nothing for other sources."""

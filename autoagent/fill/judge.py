@@ -1,0 +1,44 @@
+"""Yes-or-no questions about a quotation. A small model's odds of saying yes tell far more than its words do."""
+
+from collections.abc import Sequence
+from functools import cache
+
+from autoagent.core.prompts import conversation
+from autoagent.model.client import Model
+
+SURE = 0.85  # odds from which a value stands
+CLEAR = 0.7  # the same for one choice among several
+POSSIBLE = 0.5  # below these, the quotation is taken to be about something else
+
+
+class Judge:
+    """Each question follows its quotation, so that a server reads the quotation once."""
+
+    def __init__(self, model: Model) -> None:
+        self._model = model
+        self._odds = cache(self._ask)
+
+    def _ask(self, quotation: str, question: str) -> float:
+        return self._model.odds_of_yes(conversation("ask", text=quotation, question=question))
+
+    def answers(self, quotation: str, question: str) -> float:
+        return self._odds(quotation, f'Yes or No: does this quotation answer the question "{question}"')
+
+    def affirms(self, quotation: str, question: str) -> float:
+        return self._odds(quotation, f"Yes or No: {question}")
+
+    def confirms(self, quotation: str, question: str, answer: str) -> float:
+        return self._odds(quotation, f'{question}\nYes or No: is the answer "{answer}"?')
+
+    def supports(self, quotation: str, sentence: str) -> float:
+        return self._odds(quotation, f'Yes or No: does this quotation support the sentence "{sentence}"')
+
+    def weighs(self, quotation: str, context: str, label: str, choices: Sequence[str]) -> list[float]:
+        """Each choice by itself, since a model that hears them all repeats the first."""
+        return [self._odds(quotation, f'{context}\nYes or No: is the {label} "{one}"?') for one in choices]
+
+    def is_the_formula(self, request: str, wanted: str, formula: str) -> float:
+        return self._odds(request, f'Yes or No: is the formula for {wanted} "{formula}"?')
+
+    def is_the_line(self, label: str, wanted: str) -> float:
+        return self._model.odds_of_yes(conversation("same_line", label=label, wanted=wanted))
