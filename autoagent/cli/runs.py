@@ -15,7 +15,7 @@ from autoagent.core.text import one_line
 from autoagent.workspace.state import Usage
 
 SAMPLE = Path(__file__).parents[1] / "sample"
-DEMO_GOAL = "Write a briefing on the Tern Point lighthouse to briefing.md. Use the documents in sources/."
+DEMO_GOAL = "Compare the quotes for repainting the lighthouse."
 
 
 @click.command()
@@ -45,11 +45,11 @@ def resume(workspace: str, as_json: bool, **options: Any) -> None:
 @click.command()
 @run_options(MODEL)
 def demo(workspace: str, as_json: bool, **options: Any) -> None:
-    """Fill a template from a few invented documents, with no web."""
-    options = given(options) | {"template": SAMPLE / "briefing.md", "source": SAMPLE / "sources", "offline": True}
+    """Fill a table from three invented PDFs and a spreadsheet, with no web."""
+    options = given(options) | {"template": SAMPLE / "quotes.md", "source": SAMPLE / "quotes", "offline": True}
     with display(workspace, as_json) as screen:
         ended = autoagent.run(DEMO_GOAL, workspace=workspace, on_event=screen.show, continuous=True, **options)
-    if not as_json and (result := Path(workspace, "briefing.md")).is_file():
+    if not as_json and (result := Path(workspace, "quotes.md")).is_file():
         say(f"\n{result}:\n\n{result.read_text(encoding='utf-8')}")
     sys.exit(ended.exit_code)
 

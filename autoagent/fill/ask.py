@@ -3,7 +3,7 @@
 The model names no passage. Code finds the excerpt that its answer came from, and an answer from none is no answer.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from autoagent.core.command import Schema, list_of, object_of, text_of
@@ -47,6 +47,11 @@ def _could_hold(slot: Slot, text: str) -> bool:
     if slot.kind == "period":
         return bool(dates(text)) or any(one.unit.name in TIME_UNITS for one in quantities(text, words=True))
     return slot.kind != "date" or not type_fault(slot, text)
+
+
+def _is_field(slot: Slot) -> bool:
+    """Whether its label names what it holds, as on a form."""
+    return 0 < len(slot.label) <= 30 and not slot.label.endswith(("?", "？")) and not slot.row
 
 
 def _with_label(slot: Slot) -> str:
@@ -132,54 +137,62 @@ class SlotAsker:
             group, question, [*task.search, *search], lambda one: one not in seen and _could_hold(slot, one.text)
         )
 
-    def _quotations(self, group: Group, task: Task) -> Iterator[list[Excerpt]]:
-        """What to put before the model, one at a time. A document's opening says what it is, and by and from when."""
-        slot, own = task.slot, self._gatherer.library.ties(group).own
-        if (everything := self._gatherer.everything(group)) is not None:
-            task.saw_all = True
-            yield everything
-            return
-        opening = []
-        if len(own) == 1 and slot.kind != "period" and not task.tries:
-            opening = self._gatherer.opening(own[0], self._model.profile.opening)
-            yield opening
-        best = self._best(group, task, slot.question, [*slot.search, f"{slot.lead} {slot.label}"])
-        yield from ([one] for one in [one for one in best if one not in opening][:QUOTATIONS])
-
     def _short(self, group: Group, task: Task) -> Draft:
+        """Each quotation is weighed by itself, and the answer is read off the best."""
         slot, question = task.slot, _with_label(task.slot)
-        judged: list[tuple[float, list[Excerpt]]] = []
-        for excerpts in self._quotations(group, task):
-            task.seen += excerpts
-            if _could_hold(slot, text := as_text(excerpts)):
-                judged.append((self._judge.answers(text, question), excerpts))
-                if judged[-1][0] >= PLAIN:
-                    break
-        if not judged:
-            return Absent()
-        odds, excerpts = max(judged, key=lambda pair: pair[0])
-        if odds < SURE and slot.kind == "name" and len(judged) > 1:  # it may take two places to say it
-            together = [one for _, found in judged for one in found]
-            odds, excerpts = max(
-                (odds, excerpts), (self._judge.answers(as_text(together), question), together), key=lambda pair: pair[0]
-            )
-        if odds < SURE and slot.kind == "date":  # a document's date seldom says what it is the date of
-            excerpts = excerpts if odds >= POSSIBLE else judged[0][1]
-        elif odds < POSSIBLE:
-            return Absent()
+        if (everything := self._gatherer.everything(group)) is not None:
+            task.seen, task.saw_all = everything, True
+            odds = self._odds(slot, everything)
+            return self._answer(slot, everything, odds) if odds >= UNRELATED else Absent()
+        # A document's opening and its end say what it is, who made it and when, though seldom in so many words.
+        own = self._gatherer.library.ties(group).own
+        is_framed = len(own) == 1 and slot.kind != "period" and not task.tries
+        opening = self._gatherer.opening(own[0], self._model.profile.opening) if is_framed else []
+        task.seen += opening
+        opening_odds = self._odds(slot, opening)
+        if opening_odds >= SURE:
+            return self._answer(slot, opening, opening_odds)
+        odds, best = 0.0, list[Excerpt]()
+        for one in self._best(group, task, slot.question, [*slot.search, f"{slot.lead} {slot.label}"])[:QUOTATIONS]:
+            task.seen.append(one)
+            odds, best = max((odds, best), (self._odds(slot, [one]), [one]), key=lambda pair: pair[0])
+            if odds >= PLAIN:
+                return self._answer(slot, best, odds)
+        if is_framed and slot.kind == "date" and dates(as_text(opening)):
+            return self._answer(slot, opening, None)
+        if is_framed and odds < SURE and (slot.kind == "date" or opening_odds >= UNRELATED / 2):
+            task.seen += (closing := self._gatherer.closing(own[0], self._model.profile.opening // 2))
+            frame = opening + [one for one in closing if one not in opening]
+            if slot.kind == "name" or dates(as_text(closing)):
+                return self._answer(slot, frame, None)
+        if odds < POSSIBLE and len(task.seen) > 1 and slot.kind == "name":  # it may take two places to say it
+            best = list(dict.fromkeys(one for one in task.seen if one not in opening))[-2 * QUOTATIONS :]
+            odds = self._judge.answers(as_text(best), question)
+        return self._answer(slot, best, odds) if odds >= POSSIBLE else Absent()
+
+    def _odds(self, slot: Slot, excerpts: list[Excerpt]) -> float:
+        if not excerpts or not _could_hold(slot, text := as_text(excerpts)):
+            return 0.0
+        if slot.kind == "period" and _is_field(slot):  # documents are full of periods, so it must be the very one
+            return self._judge.states(text, slot.label, slot.full_question)
+        return self._judge.answers(text, _with_label(slot))
+
+    def _answer(self, slot: Slot, excerpts: list[Excerpt], odds: float | None) -> Draft:
+        """Without `odds` that the quotation answers the question, the answer itself is put to the model."""
+        question = _with_label(slot)
         if not (piece := self._read_off(slot, question, excerpts)):
             return Absent()
-        if (slot.kind == "date" and odds < SURE) or task.saw_all:
-            odds = self._judge.confirms(as_text(excerpts), question, piece.text)
+        if odds is None or odds < POSSIBLE:
+            odds = min(self._judge.confirms(as_text(excerpts), question, piece.text), 1.0 if odds is None else CLEAR)
         return Value([piece], "" if odds >= SURE else DOUBT) if odds >= POSSIBLE else Absent()
 
     def _read_off(self, slot: Slot, question: str, excerpts: list[Excerpt]) -> Piece | None:
-        key = slot.label if 0 < len(slot.label) <= 30 and "?" not in slot.label and not slot.row else "answer"
+        key = slot.label if _is_field(slot) else "answer"
         value = {"anyOf": [text_of(160), list_of(text_of(100), 1, 6)]} if slot.kind == "name" else text_of(160)
         form = f" Write it like: {slot.example}." if slot.example else ""
         said = self._ask(excerpts, f"{question} Answer in a few words.{form}", object_of({key: value}), 120)[key]
         text = one_line(said if isinstance(said, str) else "; ".join(dict.fromkeys(said)))
-        return located(text, excerpts, GROUNDED, question) if _could_hold(slot, text) else None
+        return located(text, excerpts, GROUNDED, question) if _could_hold(slot, text) and "__" not in text else None
 
     def _chosen(self, group: Group, task: Task) -> Draft:
         """The quotation is found by the row's own words, and widened once if no choice stands out."""

@@ -24,7 +24,7 @@ from autoagent.sources.passages import Passage, row_text
 from autoagent.templates.slots import Slot
 
 MOST_OPERANDS = 8
-LABELS_JUDGED = 10
+LABELS_JUDGED = 18
 LIKELY = 0.25  # odds below which a figure is taken for another one
 BRACKETED = ("a loss or deficit", "an amount paid or spent")
 _OPERATOR = re.compile(r"(\s[-−]\s|[+*×/()])")
@@ -39,6 +39,29 @@ class Plan(NamedTuple):
     expression: str
     names: dict[str, str]
     doubt: str = ""
+
+
+class _Judged(NamedTuple):
+    """A row, how like the wanted name its label is, and the model's odds that it is the one."""
+
+    row: Passage
+    fit: float
+    odds: float
+
+    @property
+    def score(self) -> float:
+        return self.fit + self.odds * 0.6
+
+    @property
+    def certainty(self) -> float:
+        """The model doubts any label that is not the very name, so a near one needs less of its trust."""
+        return max(self.odds, CLEAR) if self.fit >= 1 and self.odds >= LIKELY else self.odds
+
+
+def _abbreviates(short: str, name: str) -> bool:
+    letters = re.sub(r"[\W_]", "", short.casefold())
+    words = name.casefold().split()
+    return letters in ("".join(word[0] for word in words), "".join(word[0] for word in words if len(word) > 3))
 
 
 def plan_in(wanted: str, tables: list[str], formula: str) -> Plan:
@@ -190,17 +213,19 @@ class FigureAsker:
         best = next(iter(ranked([thing])), None)
         if best and stems(label_of(best)) == stems(thing):
             return best, 1.0
-        names = self._other_names(thing, titles)
-        wanted = thing if stems(names[1]) <= stems(thing) else f"{thing} ({names[1]})"
-        judged: dict[str, tuple[float, float, Passage]] = {}
-        for row, fit in ranked(names).items():
+        in_titles = stems(" ".join(titles))
+        others = self._other_names(thing, titles)[1:]
+        names = [thing, *(" ".join(word for word in name.split() if not stems(word) & in_titles) for name in others)]
+        wanted = next((name for name in others if _abbreviates(thing, name)), thing)
+        judged: dict[str, _Judged] = {}
+        for row, fit in ranked(list(filter(None, names))).items():
             if (label := one_line(label_of(row), 120)) not in judged:
-                odds = self._judge.is_the_line(label, wanted)
-                judged[label] = odds + fit, odds, row
-                if len(judged) == LABELS_JUDGED or (odds >= SURE and len(judged) > 1):
+                judged[label] = _Judged(row, fit, self._judge.is_the_line(label, wanted))
+                leader = max(judged.values(), key=lambda one: one.score)
+                if len(judged) == LABELS_JUDGED or (leader.certainty >= CLEAR and leader.score > fit + 0.45):
                     break
-        _, odds, row = max(judged.values(), key=lambda one: one[0], default=(0.0, 0.0, best))
-        return row, odds
+        found = max(judged.values(), key=lambda one: one.score, default=None)
+        return (found.row, found.certainty) if found else (None, 0.0)
 
     def _among(
         self, excerpts: list[Excerpt], question: str, thing: str, years: set[str], strict: bool

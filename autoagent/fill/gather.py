@@ -1,6 +1,7 @@
 """Chooses what the model reads: whole sources where they fit, and else their opening and best passages."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, groupby, zip_longest
 from typing import NamedTuple
@@ -133,13 +134,24 @@ class Gatherer:
         passages = self._archive.passages_of(location, 30)
         return within((piece for one in passages for piece in _cut_up(one)), tokens)
 
+    def closing(self, location: str, tokens: int) -> list[Excerpt]:
+        pieces = [piece for one in self._archive.last_passages(location, 12) for piece in _cut_up(one)]
+        return within(reversed(pieces), tokens)[::-1]
+
     def everything(self, group: Group) -> list[Excerpt] | None:
         """All that the sources say of the group's subject, if that fits."""
         ties, tokens = self.library.ties(group), min(self._model.profile.whole, self._model.room * 6 // 10)
-        if not self._archive.is_shorter(ties.locations, tokens * 5):
+        read_through = ties.own or ties.shared
+        if not self._archive.is_shorter(read_through, tokens * 5):
             return None
-        passages = [one for location in ties.locations for one in self._archive.passages_of(location)]
-        excerpts = _whole(one for one in passages if self._bears_on(one, group, ties))
+        passages = [one for location in read_through for one in self._archive.passages_of(location)]
+        passages += self._archive.passages(self._by_words(group.subject, ties.shared)) if ties.own else []
+        passages = [one for one in passages if self._bears_on(one, group, ties)]
+        if group.subject:  # a subject's many rows in a spreadsheet are for a query
+            rows = Counter(one.location for one in passages)
+            many = {one for one in self._archive.spreadsheets() - set(ties.own) if rows[one] > 1}
+            passages = [one for one in passages if one.location not in many]
+        excerpts = _whole(passages)
         return excerpts if sum(map(_size, excerpts)) <= tokens else None
 
     def has_long_texts(self) -> bool:

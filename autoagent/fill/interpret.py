@@ -119,7 +119,9 @@ class Interpreter:
         forms = [object_of(first | {"kind": choice(*_kinds(slot))} | rest)]
         if not slot.kind and slot.place != "heading":
             forms.append(object_of(first | {"kind": choice("choice"), "choices": list_of(text_of(60), 2, 12)} | rest))
-        title = " > ".join(dict.fromkeys(filter(None, [template.title, self._job.topic])))
+        title = " > ".join(dict.fromkeys(filter(None, [template.title, self._job.topic]))) or one_line(
+            self._job.goal, 200
+        )
         lines = {"Form": title, "Section": slot.section, "Row": row_text(slot.row), "Blank": slot.blank}
         blank = "\n".join(f"{name}: {text}" for name, text in lines.items() if text and text not in (slot.label, title))
         messages = conversation("interpret_one", blank=f"Form: {title}\n{blank}" if title else blank)

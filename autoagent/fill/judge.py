@@ -24,6 +24,10 @@ class Judge:
     def answers(self, quotation: str, question: str) -> float:
         return self._odds(quotation, f'Yes or No: does this quotation answer the question "{question}"')
 
+    def states(self, quotation: str, label: str, question: str) -> float:
+        asked = question[:1].lower() + question[1:].rstrip("?？")
+        return self._odds(quotation, f"Yes or No: does this quotation state the {label} ({asked})?")
+
     def affirms(self, quotation: str, question: str) -> float:
         return self._odds(quotation, f"Yes or No: {question}")
 

@@ -147,6 +147,10 @@ class Archive:
         sql = f"{PASSAGES} where s.location = ? and p.live = 1 order by p.position, p.id limit ?"
         return [passage_in(row) for row in self.db.rows(sql, location, limit)]
 
+    def last_passages(self, location: str, limit: int) -> list[Passage]:
+        sql = f"{PASSAGES} where s.location = ? and p.live = 1 order by p.position desc, p.id desc limit ?"
+        return [passage_in(row) for row in reversed(self.db.rows(sql, location, limit))]
+
     def passages_at(self, location: str, place: str, limit: int = 400) -> list[Passage]:
         """Those of one page or sheet."""
         sql = f"{PASSAGES} where s.location = ? and p.place = ? and p.live = 1 order by p.position, p.id limit ?"

@@ -26,7 +26,7 @@ Kind = Literal[
 ]
 
 TYPES: dict[str, Kind] = {"text": "", "string": "", "number": "number", "integer": "number", "date": "date"}
-TYPES |= {"list": "list", "choice": "choice"}
+TYPES |= {"period": "period", "list": "list", "choice": "choice"}
 TYPES |= {"yes/no": "yes/no", "yesno": "yes/no", "boolean": "yes/no", "bool": "yes/no"}
 COMPOSED = ("summary", "creative", "title", "today")  # written last, from the goal and the other slots
 PROSE = ("list", "text", "summary", "creative")  # made of several pieces
@@ -127,7 +127,9 @@ def with_settings(slot: Slot, spec: dict[str, Any]) -> Slot:
     choices = tuple(str(one).strip() for one in (listed.split(",") if isinstance(listed, str) else listed))
     kind = TYPES.get(re.sub(r"[ _-]+(?:or )?", "/", str(spec.get("type", "text")).strip().lower()))
     if kind is None or (kind == "choice" and not choices):
-        raise Mistake(f"the type of {{{slot.words}}} must be text, number, date, yes/no, list, or choice with choices")
+        raise Mistake(
+            f"the type of {{{slot.words}}} must be text, number, date, period, yes/no, list, or choice with choices"
+        )
     if not kind:
         kind = "choice" if choices else "today" if slot.words.lower() == "today" else ""
     slot = replace(slot, kind=kind, choices=choices, example=str(spec.get("example", "")))
