@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import threading
@@ -45,17 +46,37 @@ def write(file, text="Text.\n"):
 DONE = do("task_complete", reason="Done.")
 
 
-def simplest(schema):
+def simplest(schema, root=None):
     """The plainest value that fits a schema."""
-    if "enum" in schema:
-        return schema["enum"][0]
+    root = root or schema
+    if "$ref" in schema:
+        return simplest(root["$defs"][schema["$ref"].rpartition("/")[2]], root)
+    if "anyOf" in schema:
+        return simplest(schema["anyOf"][0], root)
+    if "enum" in schema or "const" in schema:
+        return schema.get("enum", [schema.get("const")])[0]
     match schema["type"]:
         case "object":
-            return {name: simplest(inner) for name, inner in schema["properties"].items()}
+            return {name: simplest(inner, root) for name, inner in schema["properties"].items()}
         case "array":
-            return [simplest(schema["items"])] * schema.get("minItems", 0)
+            return [simplest(schema["items"], root)] * schema.get("minItems", 0)
         case kind:
             return {"string": "Fine.", "boolean": True, "integer": 1}[kind]
+
+
+def slots_in(prompt):
+    """The slots that a `draft` request asks for, by key."""
+    return dict(re.findall(r"^(s\d+) \([\w/]+\): (.*)", prompt, re.M))
+
+
+def passages_in(prompt):
+    return dict(re.findall(r"^(p\d+): (.*)", prompt, re.M))
+
+
+def cite_the_first(prompt, _):
+    """An answer to `draft` that fills every slot."""
+    first = [{"text": "Fine.", "passages": [label], "new_paragraph": False} for label in passages_in(prompt)][:1]
+    return {key: {"parts": first} if first else {"absent": ""} for key in slots_in(prompt)}
 
 
 class Stage:
@@ -67,7 +88,7 @@ class Stage:
     def __init__(self, home):
         self.home, self.root = home, home / "ws"
         self.root.mkdir()
-        self.script, self.then, self.side, self.site = [], DONE, {}, {}
+        self.script, self.then, self.side, self.site = [], DONE, {"draft": cite_the_first}, {}
         self.requests, self.steps, self.calls, self.visits, self.events = [], [], [], [], []
         self.gate = lambda body: None  # may answer in the model's place
         self.usage = True
@@ -112,6 +133,11 @@ class Stage:
 
     def of(self, kind):
         return [event for event in self.events if event.type == kind]
+
+    @property
+    def after_the_brief(self):
+        """The side calls that a goal costs beyond its brief."""
+        return [call for call in self.calls if call[0] != "brief"]
 
     @property
     def outputs(self):

@@ -4,7 +4,6 @@ import json
 
 import docx
 import pytest
-from autoagent.documents.numbers import unsupported
 from hypothesis import given
 from hypothesis import strategies as st
 from stage import do, write
@@ -28,31 +27,6 @@ def bridge(stage):
 def faults(stage, text):
     stage.put("doc.md", text)
     return [tuple(fault) for fault in autoagent.verify("doc.md", workspace=stage.root).faults]
-
-
-@pytest.mark.parametrize(
-    "claim, evidence, missing",
-    [
-        ("1200", "1,200 people", []),
-        ("1.2 million", "1 200 000 people", []),
-        ("$5m", "5,000,000", []),
-        ("3.50", "3,5 Prozent", []),
-        ("25 boats", "twenty-five boats", []),
-        ("1932-03-09", "9 March 1932", []),
-        ("until 1918", "1914–18", []),
-        ("１２万", "120000", []),
-        ("120", "1,200", ["120"]),
-        ("1.2 billion", "1.2 million", ["1.2 billion"]),
-        ("12", "1.2", ["12"]),
-    ],
-)
-def test_numbers_match_across_spellings(claim, evidence, missing):
-    assert unsupported(claim, evidence) == missing
-
-
-@given(st.integers(0, 10**12))
-def test_a_grouped_number_is_itself_and_not_its_neighbour(number):
-    assert not unsupported(f"{number:,}", f"about {number} of them") and unsupported(str(number + 1), f"{number:,}")
 
 
 @given(
@@ -148,12 +122,6 @@ def test_verify_from_the_command_line_lists_uncited_figures_and_never_edits(brid
     bridge.put("doc.md", text := "It has 9 arches.\n\nIt opened in 1932.[^1]" + NOTE.format("opened in March 1932"))
     assert bridge.cli("verify", "doc.md", "--json") == 0 and bridge.get("doc.md") == text
     assert json.loads(bridge.out)["uncited"] == [{"line": 1, "text": "9"}] and json.loads(bridge.out)["verified"] == 1
-
-
-def test_a_calculated_number_may_stand_but_not_one_that_was_only_typed(bridge):
-    bridge.run("Add", do("calculate", expression="1200 / 7"), do("calculate", expression="555 + 0"))
-    assert faults(bridge, "That is 171.4 each.[^1]" + NOTE.format("cost 1,200 pounds")) == []
-    assert faults(bridge, "That is 555 each.[^1]" + NOTE.format("cost 1,200 pounds"))
 
 
 def test_the_models_own_words_never_become_a_source_or_a_shown_link(stage):

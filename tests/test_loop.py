@@ -4,6 +4,7 @@ import threading
 
 import pytest
 from stage import DONE, Answer, Text, do, write
+from test_brief import brief
 
 import autoagent
 
@@ -127,7 +128,7 @@ def test_a_long_productive_run_is_no_rut(stage):
     moves = (
         move for n in range(60) for move in (do("append_to_file", file="a.md", text=f"{n}\n"), do("list_templates"))
     )
-    assert stage.run("Notes", *moves, continuous_limit=0).status == "complete" and not stage.calls
+    assert stage.run("Notes", *moves, continuous_limit=0).status == "complete" and not stage.after_the_brief
 
 
 def test_the_finish_is_refused_while_a_file_is_missing_or_is_only_last_weeks(stage):
@@ -138,6 +139,7 @@ def test_the_finish_is_refused_while_a_file_is_missing_or_is_only_last_weeks(sta
         ["The goal asks for poem.md, which does not exist."],
     )
     stage.put("poem.md", "Old.")
+    stage.side["brief"] = brief(**{"poem.md": {"form": "other"}, "result": {"form": "other"}})
     assert stage.run("Write a poem to poem.md").status == "complete" and "from before this run" in stage.steps[-1]
 
 
@@ -187,7 +189,7 @@ def test_deliberating_follows_the_best_plan(stage, depth_first, calls):
     }
     stage.side["score"] = lambda *_: {"plan1": 2, "plan2": 9, "plan3": 5}
     stage.run("Study it", deliberate=True, depth_first=depth_first)
-    assert "FINE-1" in stage.steps[0] and len(stage.calls) == calls
+    assert "FINE-1" in stage.steps[0] and len(stage.after_the_brief) == calls
 
 
 def offered(body):
@@ -203,15 +205,16 @@ def served(stage, parameters):
 def test_a_small_models_moves_are_narrowed(stage):
     served(stage, 2e9)
     stage.put("a.md", "A")
-    stage.run("Rename my note to b.md", do("reorganize", moves=[{"from": "a.md", "to": "b.md"}]), offline=True)
-    first, second = map(offered, stage.requests)
+    stage.side["plan"] = lambda *_: {"changes": [{"do": "commands"}]}
+    stage.run("Use a context, and write b.md", write("b.md"), offline=True)
+    first, second = map(offered, stage.requests[-2:])
     assert first["read_file"]["file"]["enum"] == ["a.md"] and not {"task_complete", "google", "do_nothing"} & set(first)
     assert "task_complete" in second
 
 
 def test_a_capable_model_keeps_its_freedom_and_a_hosted_schema_never_changes(stage):
     stage.run("Notes", write("a.md"))
-    assert len({json.dumps(body["response_format"]) for body in stage.requests}) == 1
+    assert len({json.dumps(body["response_format"]) for body in stage.requests[1:]}) == 1
     served(stage, 70e9)
     stage.run("Notes")
     assert {"start_agent", "create_context", "fill_template", "task_complete"} <= set(offered(stage.requests[-1]))

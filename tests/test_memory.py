@@ -40,7 +40,7 @@ def test_episodes_start_again_from_a_clean_history_until_accepted(stage):
 def test_a_finding_comes_back_through_its_source_until_the_user_deletes_it(stage):
     look = do("browse_website", url=stage.page("/a", "Pier", "The north pier opened in 1901."), question="opened")
     stage.run("Study the north pier", look, write("a.md", "It opened in 1901.[^p1]"), **LOCAL)
-    assert not stage.calls, "a simple goal pays for no reflection"
+    assert not stage.after_the_brief, "a simple goal pays for no reflection"
     assert stage.run("Write about the north pier", write("b.md", "Since 1901.[^p1]"), **LOCAL).status == "complete"
     assert f"[^p1] ({stage.url}/a, read 20" in stage.steps[-1] and stage.visits.count("/a") == 1
     stage.run("Write about otters")

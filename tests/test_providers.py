@@ -93,7 +93,7 @@ def test_a_refused_format_is_dropped_and_remembered(stage, refused, left):
         return body.get("response_format", {}).get("type")
 
     stage.gate = lambda body: kind(body) in refused and Answer(error("This response_format type is unavailable"), 400)
-    assert stage.run("Notes", write("a.md")).status == "complete"
+    assert stage.run("Notes", write("a.md"), offline=True).status == "complete"
     assert [kind(body) for body in stage.requests][len(refused) :] == [left, left]
 
 

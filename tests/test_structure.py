@@ -4,7 +4,21 @@ import sys
 from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
-LAYERS = ["cli", "api", "agent", "commands", "memory", "documents", "sources", "model", "workspace", "core"]
+LAYERS = [
+    "cli",
+    "api",
+    "agent",
+    "commands",
+    "memory",
+    "documents",
+    "fill",
+    "evidence",
+    "templates",
+    "sources",
+    "model",
+    "workspace",
+    "core",
+]
 
 
 def imports(path):
@@ -19,7 +33,7 @@ def test_imports_point_down_only():
     upward = [
         f"{path.relative_to(ROOT)} imports {name}"
         for depth, layer in enumerate(LAYERS)
-        for path in (ROOT / "autoagent" / layer).glob("*.py")
+        for path in (ROOT / "autoagent" / layer).rglob("*.py")
         for name in imports(path)
         if name.startswith(tuple(f"autoagent.{above}" for above in LAYERS[:depth])) or (name == "autoagent" and depth)
     ]

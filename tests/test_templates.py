@@ -15,7 +15,7 @@ PIER_FILLED = PIER.replace("{how old it is}", "Old.").replace("{who owns it}", "
 
 
 def slots(text):
-    return [(slot.place, slot.subject, slot.label, slot.words) for slot in parse("t.md", text).slots]
+    return [(slot.place, slot.lead, slot.label, slot.words) for slot in parse("t.md", text).slots]
 
 
 def test_a_slot_is_read_with_its_heading_row_or_item():
@@ -24,7 +24,7 @@ def test_a_slot_is_read_with_its_heading_row_or_item():
         ("inline", "", "Name", "who owns it"),
         ("cell", "Deck", "Cost", "cost"),
     ]
-    assert slots("| Feature | Acme |\n|---|---|\n| Price | {} |") == [("cell", "Acme", "Price", "")]
+    assert slots("| Feature | Acme |\n|---|---|\n| Price | {} |") == [("cell", "Price", "Acme", "")]
     assert slots("**Who built it?**\n\n{answer}") == [("block", "", "Who built it?", "answer")]
 
 
@@ -41,11 +41,15 @@ def test_braces_in_code_comments_and_after_a_backslash_are_literal():
 
 def test_front_matter_gives_types_and_repetition():
     meta = "---\nRequired: Yes\noutput: o.md\nslots:\n  tool: {repeat: 3}\n  Free:\n    type: yes/no\n"
-    meta += "  tier: {choices: [A, no]}\n---\n"
-    template = parse("t.md", meta + "## {tool}\n\nFree: {?x}\n\nTier: {tier}\n\n## End\n\n{in 20 words}")
+    meta += "  tier: {choices: [A, no]}\n  end: {length: 20 words}\n---\n"
+    template = parse("t.md", meta + "## {tool}\n\nFree: {?x}\n\nTier: {tier}\n\n## End\n\n{end}")
     tool, free, tier, end = template.slots
-    assert (template.required, template.output, isinstance(template.parts[0], Repeat)) == (True, "o.md", True)
-    assert (tool.repeat, free.type, tier.choices, end.most_words) == (3, "yes/no", ("A", "no"), 20)
+    assert (
+        template.required,
+        template.output,
+        isinstance(template.parts({one: one for one in template.slots})[0], Repeat),
+    ) == (True, "o.md", True)
+    assert (tool.repeat, free.kind, tier.choices, end.most_words) == (3, "yes/no", ("A", "no"), 20)
 
 
 @pytest.mark.parametrize(

@@ -74,7 +74,7 @@ def test_a_crash_inside_fill_template_keeps_the_finished_slots(stage):
         autoagent.run("Notes", workspace=stage.root, on_event=listen, offline=True)
     stage.calls.clear()
     assert stage.resume().status == "complete" and stage.get("out.md").count("Fine.[^p1]") == 3
-    assert len(stage.steps) == 2 and [name for name, _ in stage.calls].count("fill") <= 2
+    assert len(stage.steps) == 2 and [name for name, _ in stage.calls].count("draft") <= 1
 
 
 def test_kill_9_and_a_torn_line(stage):
@@ -201,5 +201,5 @@ def test_a_damaged_or_newer_journal_is_named_not_skipped(stage):
     lines = journal.read_text().split("\n")
     journal.write_text("\n".join([lines[0], "garbage", *lines[1:]]))
     assert stage.cli("resume") == 2 and "Line 2" in stage.err
-    journal.write_text("\n".join([lines[0].replace('"version": 1', '"version": 99'), *lines[1:]]))
+    journal.write_text("\n".join([lines[0].replace('"version": 2', '"version": 99'), *lines[1:]]))
     assert stage.cli("status") == 2 and "newer autoagent" in stage.err

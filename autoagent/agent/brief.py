@@ -73,7 +73,9 @@ class Briefer:
         fields: dict[str, Schema] = {}
         form = {"$ref": "#/$defs/form"}
         for name, path in paths.items():
-            if self._files.workspace.protection(path) or path.startswith("templates/"):
+            if name != path and path == f"sources/{name}":  # the document, or a new file of the same name
+                fields[name] = {"anyOf": [choice(READ), form]}
+            elif self._files.workspace.protection(path) or path.startswith("templates/"):
                 fields[name] = choice(READ)
             elif self._files.exists(path):
                 fields[name] = {"anyOf": [choice(READ, FOLLOW), form]}
@@ -117,7 +119,11 @@ class Briefer:
             )
         except Refused:
             said = {name: READ if self._files.exists(path) else {"form": "other"} for name, path in paths.items()}
-        work = [_deliverable(path, said[name]) for name, path in paths.items() if isinstance(said[name], dict)]
+        work = [
+            _deliverable(name if path == f"sources/{name}" else path, said[name])
+            for name, path in paths.items()
+            if isinstance(said[name], dict)
+        ]
         if "result" in said and not (work and said["result"]["form"] in ("other", work[0]["form"])):
             work.append(_deliverable("", said["result"]))
         chosen = [one["template"] for one in work if one["template"]]

@@ -68,6 +68,7 @@ class Lead:
         self._history, self._ruts, self._emit, self._began, self._has_packs = history, ruts, emit, began, has_packs
         self._made: set[str] = set()  # no move is made twice, until the user says something new
         self._heard = 0.0
+        self._answer = ""  # from the model's own knowledge, where the goal needs no file
 
     @property
     def _brief(self) -> Briefed:
@@ -77,12 +78,13 @@ class Lead:
         """None leaves the step to the model."""
         heard = max((note.at for note in self._history.notes.values() if note.by_user), default=0.0)
         if heard != self._heard:
-            self._made, self._heard = set(), heard
+            self._made, self._heard, self._answer = set(), heard, ""
         kinds: list[Callable[[], Iterator[Replied]]] = [self._fill, self._research, self._change_files, self._end]
         for moves in kinds:
             with suppress(Refused):
                 for step in moves():
-                    if self._is_new(key_of(step.commands[0])) and self._is_wanted(step):
+                    # A refused finish is tried until the run ends incomplete: left to itself, the model does harm.
+                    if moves == self._end or (self._is_new(key_of(step.commands[0])) and self._is_wanted(step)):
                         return step
         return None
 
@@ -194,8 +196,6 @@ class Lead:
             reason = f"{'Wrote' if list(state.changed) == state.files else 'Changed'} {some(state.changed, 3)}.{left}"
         elif left or self._ruts.failed or state.outputs:
             reason = f"Nothing was changed.{left}"
-        elif self._is_new("answer"):
-            reason = self._changes().text_for("").strip()
         else:
-            return
+            reason = self._answer = self._answer or self._changes().text_for("").strip()
         yield _step("Finish", "task_complete", reason=reason)

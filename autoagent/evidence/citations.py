@@ -12,7 +12,7 @@ from autoagent.evidence.quantities import quantities
 from autoagent.evidence.results import operands
 from autoagent.evidence.support import Quoted, figures, unsupported
 from autoagent.sources.archive import Archive
-from autoagent.sources.passages import Passage
+from autoagent.sources.passages import RESULTS, Passage
 
 COMPUTED = "Computed: "
 OURS = re.compile(r"p([1-9]\d{0,15})")
@@ -40,6 +40,8 @@ def _supporting(pieces: list[str], claim: str) -> set[int]:
 def quotation(passage: Passage, claims: Iterable[str]) -> str:
     """The shortest run of the passage's sentences that supports each claim. A table's row is quoted whole."""
     spans = sentence_spans(passage.text)
+    if passage.kind in RESULTS:
+        return passage.text
     if passage.cells or len(spans) < 2:
         return bare(LIST_ITEM.sub("", passage.text))
     pieces = [passage.text[start:end] for start, end in spans]

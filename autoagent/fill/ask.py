@@ -4,6 +4,7 @@ The model names no passage. Code finds the excerpt that its answer came from, an
 """
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from autoagent.core.command import Schema, list_of, object_of, text_of
@@ -21,7 +22,7 @@ from autoagent.fill.ask_sheets import ask_for_query
 from autoagent.fill.check import type_fault
 from autoagent.fill.gather import Gatherer, as_text
 from autoagent.fill.job import Job
-from autoagent.fill.judge import CLEAR, POSSIBLE, SURE, Judge
+from autoagent.fill.judge import CLEAR, LIKELY, POSSIBLE, SURE, Judge
 from autoagent.fill.rows import RowFinder
 from autoagent.fill.tasks import Absent, Draft, Excerpt, Group, Look, Task, Value
 from autoagent.model.client import Model
@@ -58,6 +59,17 @@ def _with_label(slot: Slot) -> str:
     """The label often says more exactly what is meant."""
     is_in_it = not slot.label or slot.row or coverage(slot.label, slot.question) == 1 or slot.kind == "period"
     return slot.full_question if is_in_it else f"{slot.full_question} ({slot.label})"
+
+
+def _wordings(slot: Slot) -> list[str]:
+    """A second one is tried where the answer to the first is not in the quotation."""
+    asked = f"{_with_label(slot)} Answer in a few words."
+    if slot.kind != "name":
+        return [asked]
+    words = f" ({slot.words})" if slot.words else ""
+    whose = "" if slot.document or not slot.subject else f" of {slot.subject}"
+    first = f"Name the {slot.label}{words}{whose}, in full." if _is_field(slot) else asked
+    return [first, f"{slot.full_question} Copy the few words that say so."]
 
 
 def _resting_on(said: str, excerpts: list[Excerpt], question: str) -> Piece:
@@ -110,14 +122,26 @@ class SlotAsker:
         return found if found in sheets else ""
 
     def _draft(self, group: Group, task: Task) -> Draft:
-        slot = task.slot
-        if slot.kind == "number" and (formula := self._figures.over_other_slots(group, slot)):
-            return formula
+        everything, own = self._gatherer.everything(group), self._gatherer.library.ties(group).own
+        task.saw_all = everything is not None
+        # A document that is all about the subject seldom repeats its name, so the question leaves that out.
+        if everything and group.subject and all(one.passage.location in own for one in everything):
+            asked = replace(task, slot=replace(task.slot, document=own[0]))
+        else:
+            asked = task
+        is_prose = everything and not self._archive.spreadsheets() >= {one.passage.location for one in everything}
+        reads_first = task.slot.kind == "number" and is_prose and not self._job.request
+        if reads_first and (stated := self._figures.stated(asked, everything or [])):
+            return stated
         if sheet := self._sheet_for(group, task):
             rows = [one for one in self._gatherer.best_by_words(group, []) if one.location == sheet]
             if len(rows) != 1:  # a subject with one row is simply read
                 task.seen += self._gatherer.opening(sheet, 1)
-                return ask_for_query(self._model, self._queries, sheet, slot)
+                return ask_for_query(self._model, self._queries, sheet, task.slot)
+        return self._read(group, asked)
+
+    def _read(self, group: Group, task: Task) -> Draft:
+        slot = task.slot
         if slot.kind == "number":
             return self._figures.draft(group, task)
         if slot.kind in ("list", "text"):
@@ -139,48 +163,58 @@ class SlotAsker:
 
     def _short(self, group: Group, task: Task) -> Draft:
         """Each quotation is weighed by itself, and the answer is read off the best."""
-        slot, question = task.slot, _with_label(task.slot)
+        slot = task.slot
         if (everything := self._gatherer.everything(group)) is not None:
-            task.seen, task.saw_all = everything, True
+            task.seen += everything
             odds = self._odds(slot, everything)
             return self._answer(slot, everything, odds) if odds >= UNRELATED else Absent()
         # A document's opening and its end say what it is, who made it and when, though seldom in so many words.
-        own = self._gatherer.library.ties(group).own
+        own, size = self._gatherer.library.ties(group).own, self._model.profile.opening
         is_framed = len(own) == 1 and slot.kind != "period" and not task.tries
-        opening = self._gatherer.opening(own[0], self._model.profile.opening) if is_framed else []
+        opening = self._gatherer.opening(own[0], size) if is_framed else []
+        closing = [one for one in self._gatherer.closing(own[0], size // 2) if one not in opening] if is_framed else []
         task.seen += opening
-        opening_odds = self._odds(slot, opening)
-        if opening_odds >= SURE:
-            return self._answer(slot, opening, opening_odds)
-        odds, best = 0.0, list[Excerpt]()
-        for one in self._best(group, task, slot.question, [*slot.search, f"{slot.lead} {slot.label}"])[:QUOTATIONS]:
-            task.seen.append(one)
-            odds, best = max((odds, best), (self._odds(slot, [one]), [one]), key=lambda pair: pair[0])
-            if odds >= PLAIN:
-                return self._answer(slot, best, odds)
-        if is_framed and slot.kind == "date" and dates(as_text(opening)):
-            return self._answer(slot, opening, None)
-        if is_framed and odds < SURE and (slot.kind == "date" or opening_odds >= UNRELATED / 2):
-            task.seen += (closing := self._gatherer.closing(own[0], self._model.profile.opening // 2))
-            frame = opening + [one for one in closing if one not in opening]
-            if slot.kind == "name" or dates(as_text(closing)):
+        odds = self._odds(slot, opening)
+        if odds >= SURE:
+            return self._answer(slot, opening, odds)
+        if slot.kind == "name" and odds >= LIKELY and _is_field(slot):
+            task.seen += closing
+            return self._answer(slot, opening + closing, None)
+        odds, best = self._best_quotation(group, task)
+        if odds < PLAIN and slot.kind == "date":
+            task.seen += closing
+            if frame := next((one for one in (opening, closing) if dates(as_text(one))), None):
                 return self._answer(slot, frame, None)
-        if odds < POSSIBLE and len(task.seen) > 1 and slot.kind == "name":  # it may take two places to say it
-            best = list(dict.fromkeys(one for one in task.seen if one not in opening))[-2 * QUOTATIONS :]
-            odds = self._judge.answers(as_text(best), question)
         return self._answer(slot, best, odds) if odds >= POSSIBLE else Absent()
+
+    def _best_quotation(self, group: Group, task: Task) -> tuple[float, list[Excerpt]]:
+        slot, judged = task.slot, list[tuple[float, list[Excerpt]]]()
+        found = self._best(group, task, slot.question, [*slot.search, f"{slot.lead} {slot.label}"])[:QUOTATIONS]
+        for one in found:
+            task.seen.append(one)
+            judged.append((self._odds(slot, [one]), [one]))
+            if judged[-1][0] >= PLAIN:
+                return judged[-1]
+        if len(found) > 1 and slot.kind == "name":  # it may take two places to say it
+            judged.append((self._odds(slot, found), found))
+        return max(judged, key=lambda pair: pair[0], default=(0.0, []))
 
     def _odds(self, slot: Slot, excerpts: list[Excerpt]) -> float:
         if not excerpts or not _could_hold(slot, text := as_text(excerpts)):
             return 0.0
         if slot.kind == "period" and _is_field(slot):  # documents are full of periods, so it must be the very one
             return self._judge.states(text, slot.label, slot.full_question)
-        return self._judge.answers(text, _with_label(slot))
+        odds = self._judge.answers(text, _with_label(slot))
+        if odds < PLAIN and slot.kind == "name" and _is_field(slot) and (slot.document or not slot.subject):
+            return max(odds, self._judge.states(text, slot.label))  # the user's own word may be the clearer one
+        return odds
 
     def _answer(self, slot: Slot, excerpts: list[Excerpt], odds: float | None) -> Draft:
         """Without `odds` that the quotation answers the question, the answer itself is put to the model."""
-        question = _with_label(slot)
-        if not (piece := self._read_off(slot, question, excerpts)):
+        for question in _wordings(slot):
+            if piece := self._read_off(slot, question, excerpts):
+                break
+        else:
             return Absent()
         if odds is None or odds < POSSIBLE:
             odds = min(self._judge.confirms(as_text(excerpts), question, piece.text), 1.0 if odds is None else CLEAR)
@@ -190,7 +224,7 @@ class SlotAsker:
         key = slot.label if _is_field(slot) else "answer"
         value = {"anyOf": [text_of(160), list_of(text_of(100), 1, 6)]} if slot.kind == "name" else text_of(160)
         form = f" Write it like: {slot.example}." if slot.example else ""
-        said = self._ask(excerpts, f"{question} Answer in a few words.{form}", object_of({key: value}), 120)[key]
+        said = self._ask(excerpts, f"{question}{form}", object_of({key: value}), 120)[key]
         text = one_line(said if isinstance(said, str) else "; ".join(dict.fromkeys(said)))
         return located(text, excerpts, GROUNDED, question) if _could_hold(slot, text) and "__" not in text else None
 
@@ -199,8 +233,9 @@ class SlotAsker:
         slot = task.slot
         focus = f"{slot.lead}: {', '.join(slot.choices)}" if slot.lead and slot.choices else slot.question
         everything = self._gatherer.everything(group)
-        task.saw_all = everything is not None
-        best = everything or self._best(group, task, focus, [slot.lead or " ".join(slot.search), slot.question])
+        best = everything or self._best(
+            group, task, focus, [slot.lead, row_text(slot.row)] if slot.lead else [*slot.search]
+        )
         tries = [best] if everything else [best[:2], best[:1] + best[2:4]]
         if not best:
             return Absent()
@@ -233,7 +268,6 @@ class SlotAsker:
     def _sentences(self, group: Group, task: Task) -> Draft:
         slot, reading = task.slot, self._gatherer.gather(group, [task], with_opening=False)
         task.seen += reading.excerpts
-        task.saw_all = reading.whole
         if not reading.excerpts or self._judge.answers(as_text(reading.excerpts), slot.full_question) < UNRELATED:
             return Absent()
         if slot.kind == "list":

@@ -16,7 +16,7 @@ from autoagent.evidence.units import unit_in
 from autoagent.fill.figures import Figure, Mention, mentions
 from autoagent.fill.gather import Gatherer, as_text, within
 from autoagent.fill.job import Job
-from autoagent.fill.judge import CLEAR, POSSIBLE, SURE, Judge
+from autoagent.fill.judge import CLEAR, LIKELY, POSSIBLE, SURE, Judge
 from autoagent.fill.rows import RowFinder, label_of
 from autoagent.fill.tasks import Absent, Draft, Excerpt, Formula, Group, Task
 from autoagent.model.client import Model
@@ -25,7 +25,6 @@ from autoagent.templates.slots import Slot
 
 MOST_OPERANDS = 8
 LABELS_JUDGED = 18
-LIKELY = 0.25  # odds below which a figure is taken for another one
 BRACKETED = ("a loss or deficit", "an amount paid or spent")
 _OPERATOR = re.compile(r"(\s[-−]\s|[+*×/()])")
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
@@ -112,7 +111,8 @@ class FigureAsker:
         others = [one.label for one in group.slots if one.kind == "number" and one.label not in ("", slot.label)]
         text = self._job.request or slot.question
         text += f" ({slot.words})" if slot.label and coverage(slot.words, text) < 1 and slot.words else ""
-        text += f" Already known: {', '.join(others)}." if others else ""
+        if others and self._gatherer.everything(group) is not None:  # it was looked for, and is not stated
+            text += f" Already known: {', '.join(others)}."
         if text not in self._plans:
             schema = object_of({"wanted": text_of(80), "tables": list_of(text_of(60), 0, 3), "formula": text_of(300)})
             said = self._model.ask_json(conversation("formula", question=text), "formula", schema, 200)
@@ -127,22 +127,25 @@ class FigureAsker:
         numbers = [one for one in group.slots if one.kind == "number" and one.label not in ("", slot.label)]
         found: dict[str, Figure | Slot] = {}
         for letter, name in plan.names.items() if plan.expression != "a" else ():
-            same = [one for one in numbers if stems(name) == stems(one.label)]
+            same = [one for one in numbers if stems(name) == stems(re.sub(r"\(.*\)", "", one.label))]
             same = same or [
                 one for one in numbers if stems(name) <= stems(one.label) or stems(one.label) <= stems(name)
             ]
             found |= {letter: same[0]} if len(same) == 1 else {}
         return found
 
-    def over_other_slots(self, group: Group, slot: Slot) -> Formula | None:
-        if not any(one.kind == "number" and one.label != slot.label for one in group.slots):
-            return None
-        plan = self._plan(group, slot)
-        operands = self._slots_in(plan, group, slot)
-        return Formula(plan.expression, operands, doubt=plan.doubt) if len(operands) == len(plan.names) else None
+    def stated(self, task: Task, excerpts: list[Excerpt]) -> Formula | None:
+        """A figure that short sources state outright needs no formula."""
+        slot = task.slot
+        task.seen += excerpts
+        years = set(sorted(_YEAR.findall(f"{slot.question} {slot.label}"))[-1:])
+        figure, odds = self._among(excerpts, slot.full_question, slot.label or slot.question, years, strict=True)
+        return Formula("a", {"a": figure}, doubt="") if figure and odds >= CLEAR else None
 
     def draft(self, group: Group, task: Task) -> Draft:
         slot, plan = task.slot, self._plan(group, task.slot)
+        if plan.doubt and task.saw_all and not self._job.request:
+            return Absent(plan.doubt)
         if plan.doubt:  # the sources may state it outright
             figure, odds = self._figure(group, task, Plan(plan.wanted, plan.tables, "a", {}), plan.wanted)
             if figure and odds >= SURE:
@@ -168,7 +171,6 @@ class FigureAsker:
         if not alone or self._job.request:
             question = replace(slot, question=f"What is the {' '.join([thing, *years])}?").full_question
         excerpts = self._gatherer.everything(group)
-        task.saw_all = excerpts is not None
         if excerpts is not None:
             task.seen += excerpts
             return self._among(excerpts, question, thing, years, strict=True)

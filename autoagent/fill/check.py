@@ -7,13 +7,13 @@ from autoagent.core.errors import Mistake
 from autoagent.core.language import sentences, word_count
 from autoagent.core.markdown import bare
 from autoagent.core.text import urls
-from autoagent.evidence.citations import as_evidence, with_operands
+from autoagent.evidence.citations import as_evidence, quotation, with_operands
 from autoagent.evidence.dates import dates
 from autoagent.evidence.quantities import quantities
 from autoagent.evidence.results import Queries, keep_calculation, work_out
 from autoagent.evidence.sql import shown
 from autoagent.evidence.support import unsupported
-from autoagent.evidence.units import Unit, unit_in
+from autoagent.evidence.units import Unit, is_currency, unit_in
 from autoagent.evidence.verify import without_given
 from autoagent.fill import figures as typed
 from autoagent.fill.answers import Answer, Piece, Status
@@ -64,7 +64,10 @@ def evidence_fault(piece: Piece, archive: Archive, label: str = "", given: Itera
     """Why a piece cannot stand beside its citations, or nothing."""
     if not re.search(r"\w", piece.text) or re.fullmatch(r"\{.*\}", piece.text.strip()):
         return "it is empty"
-    evidence = [as_evidence(one) for one in archive.passages(piece.cites)]
+    evidence = [
+        as_evidence(one, quotation(one, [piece.quote or piece.text, piece.text]))
+        for one in archive.passages(piece.cites)
+    ]
     if missing := unsupported(without_given(bare(piece.text), given), evidence, label):
         return f"{', '.join(missing)} is not in the passages that it cites"
     if unseen := [url for url in urls(piece.text) if not archive.was_shown(url)]:
@@ -119,6 +122,10 @@ class Checker:
             words = " ".join([self._job.users_words, slot.instruction])
             cited = keep_calculation(working, self._archive, words, typed.unit_words(unit)).id
             value, decimals = work_out(working), formula.decimals
+        if lone and value >= 0 and unit.name != "%" and not (is_currency(unit.name) or unit.scale or wanted.scale):
+            return Piece(
+                lone.written.strip("()"), [cited], quote=quote
+            )  # a count, year or measure, in the source's own words
         piece = Piece(typed.written(value, unit, wanted, decimals, stated), [cited], quote=quote)
         if evidence_fault(piece, self._archive, label_of(slot)):  # rounded too far to be fair
             piece = piece._replace(text=typed.written(value, unit, wanted, None, stated))

@@ -110,7 +110,10 @@ class SubjectFinder:
         found = [] if slot.subject else self._in_goal(slot)
         if not found:
             found = self._in_sheets(slot, [one.location for one in sources]) if not slot.subject else []
-            found += [one for one in self._in_text(slot, sources) if not _is_known(one, found)]
+            sheets = self._archive.spreadsheets()
+            rest = [one for one in sources if one.location not in sheets and not _is_known(Subject(one.title), found)]
+            in_text = self._in_text(slot, sources) if rest else []
+            found += [one for one in in_text if not _is_known(one, found)]
         distinct: dict[str, Subject] = {}
         for subject in found:
             distinct.setdefault(subject.name.casefold(), subject)

@@ -25,6 +25,7 @@ class Figure(NamedTuple):
     unit: Unit
     passage: int
     quote: str = ""
+    written: str = ""
 
 
 class Mention(NamedTuple):
@@ -44,7 +45,7 @@ def mentions(passage: Passage, text: str = "") -> list[Mention]:
             units = [one.unit, *around]
             name = next((unit.name for unit in units if unit.name), "")
             scale = 0 if name == "%" else next((unit.scale for unit in units if unit.scale), 0)
-            found.append(Mention(one, head, Figure(one.value, Unit(scale, name), passage.id, text)))
+            found.append(Mention(one, head, Figure(one.value, Unit(scale, name), passage.id, text, one.written)))
     return found
 
 
@@ -131,8 +132,7 @@ def written(value: Decimal, unit: Unit, wanted: Unit, decimals: int | None, stat
         places = max(0, -int(amount.normalize().as_tuple().exponent))
         decimals = places if places <= 3 else max(2, 1 - amount.adjusted())
     rounded = _rounded(amount, decimals)
-    is_year = not unit.name and not scale and 1000 <= rounded < 2200
-    digits = f"{abs(rounded):f}" if is_year else f"{abs(rounded):,f}"
+    digits = f"{abs(rounded):,f}"
     sign = "-" if rounded < 0 else ""
     if unit.name == "%":
         return f"{sign}{digits}%"

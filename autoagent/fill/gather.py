@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from autoagent.core.language import coverage, sentences
 from autoagent.core.text import one_line, some
+from autoagent.evidence.units import unit_in
 from autoagent.fill.job import Job
 from autoagent.fill.subjects import Library, Ties, is_about_a_rival, names
 from autoagent.fill.tasks import Excerpt, Group, Page, Task
@@ -231,10 +232,13 @@ def as_text(excerpts: Sequence[Excerpt]) -> str:
         heading = passage.heading if passage.cells or mixed else passage.heading.rpartition(" > ")[2]
         return " > ".join(dict.fromkeys(filter(None, [passage.title if mixed else "", *heading.split(" > ")])))
 
-    blocks = []
+    blocks: list[str] = []
     for heading, run in groupby(excerpts, caption):
         lines = [one_line(one.text) for one in run]
-        blocks.append("\n".join([f"[{one_line(heading, 200)}]", *lines] if heading else lines))
+        is_news = heading and not (
+            len(heading) > 40 and blocks and coverage(heading, blocks[-1]) > 0.8 and not unit_in(heading).scale
+        )
+        blocks.append("\n".join([f"[{one_line(heading, 200)}]", *lines] if is_news else lines))
     return "\n".join(blocks)
 
 

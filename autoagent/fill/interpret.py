@@ -27,13 +27,15 @@ def _kinds(slot: Slot) -> list[str]:
     """What can stand in its place. The first is harmless."""
     if slot.kind:
         return [slot.kind]
+    if slot.repeat and slot.place != "item":
+        return ["name", "file"]
     kinds = ["name", "number", "date", "period", "yes/no", "list", "text"]
     if _own_question(slot) and slot.place != "heading":
         return [*kinds, "summary"] if slot.label else kinds
     if slot.place == "cell":
-        return [*kinds, "summary", "file", *([] if slot.repeat or slot.row else [REPEATS])]
+        return [*kinds, "summary", "file", *([] if slot.row else [REPEATS])]
     if slot.place == "heading":
-        return ["name", "number", "date", "title", "today", "file", *([] if slot.repeat else [REPEATS])]
+        return ["name", "number", "date", "title", "today", "file", REPEATS]
     return [*kinds, "summary", "creative", "title", "today", "file"]
 
 
@@ -97,6 +99,7 @@ def _understood(slot: Slot, said: dict[str, Any]) -> Slot:
 class Interpreter:
     def __init__(self, model: Model, job: Job, cache: Cache, gatherer: Gatherer) -> None:
         self._model, self._job, self._cache, self._gatherer = model, job, cache, gatherer
+        self._choices: dict[tuple[str, str], dict[str, Any]] = {}
         self._several = job.web or len(gatherer.library.sources()) > 1  # so that a row must be tied to its own
 
     @cached_property
@@ -107,9 +110,11 @@ class Interpreter:
     def _ask_one(self, slot: Slot, template: Template) -> dict[str, Any]:
         """Only what is still open is asked, since each token of a reply is slow."""
         if _own_question(slot) and (slot.kind or _is_question(slot.words) or len(slot.words.split()) < 2):
-            messages = conversation("kind_of_answer", question=_own_question(slot))
-            schema = object_of({"kind": choice(*_kinds(slot))})
-            return {} if slot.kind else self._model.ask_json(messages, "interpret", schema, 20)
+            return {} if slot.kind else {"kind": self._kind_of_answer(_own_question(slot), _kinds(slot))}
+        if slot.repeat and slot.kind:
+            return {}
+        if same := self._choices.get((slot.label, slot.words)):  # the rows of a column have the same choices
+            return same
         first: dict[str, Schema] = {"question": text_of(200)}
         rest: dict[str, Schema] = {"search": text_of(120)} if self._searching else {}
         if self._several and slot.row and _subjects(slot):
@@ -117,7 +122,7 @@ class Interpreter:
         if _limits(slot):
             rest["length"] = choice(*_limits(slot))
         forms = [object_of(first | {"kind": choice(*_kinds(slot))} | rest)]
-        if not slot.kind and slot.place != "heading":
+        if not (slot.kind or slot.repeat) and slot.place != "heading" and slot.words:
             forms.append(object_of(first | {"kind": choice("choice"), "choices": list_of(text_of(60), 2, 12)} | rest))
         title = " > ".join(dict.fromkeys(filter(None, [template.title, self._job.topic]))) or one_line(
             self._job.goal, 200
@@ -125,7 +130,16 @@ class Interpreter:
         lines = {"Form": title, "Section": slot.section, "Row": row_text(slot.row), "Blank": slot.blank}
         blank = "\n".join(f"{name}: {text}" for name, text in lines.items() if text and text not in (slot.label, title))
         messages = conversation("interpret_one", blank=f"Form: {title}\n{blank}" if title else blank)
-        return self._model.ask_json(messages, "interpret", {"anyOf": forms}, 200)
+        said = self._model.ask_json(messages, "interpret", {"anyOf": forms}, 200)
+        if said["kind"] in ("number", "date", "period") and not slot.kind:  # it tells these apart better by themselves
+            said["kind"] = self._kind_of_answer(said["question"], ["name", "number", "date", "period"])
+        if said["kind"] == "choice" and "about" not in said:
+            self._choices[slot.label, slot.words] = {"kind": "choice", "choices": said.get("choices", [])}
+        return said
+
+    def _kind_of_answer(self, question: str, kinds: list[str]) -> str:
+        messages = conversation("kind_of_answer", question=question)
+        return str(self._model.ask_json(messages, "kind", object_of({"kind": choice(*kinds)}), 20)["kind"])
 
     def _ask_many(self, slots: list[Slot], template: Template) -> list[dict[str, Any]]:
         kinds = dict.fromkeys([*(kind for slot in slots for kind in _kinds(slot)), "choice"])

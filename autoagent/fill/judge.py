@@ -9,6 +9,7 @@ from autoagent.model.client import Model
 SURE = 0.85  # odds from which a value stands
 CLEAR = 0.7  # the same for one choice among several
 POSSIBLE = 0.5  # below these, the quotation is taken to be about something else
+LIKELY = 0.25  # the same where the model is known to be too strict
 
 
 class Judge:
@@ -24,9 +25,9 @@ class Judge:
     def answers(self, quotation: str, question: str) -> float:
         return self._odds(quotation, f'Yes or No: does this quotation answer the question "{question}"')
 
-    def states(self, quotation: str, label: str, question: str) -> float:
-        asked = question[:1].lower() + question[1:].rstrip("?？")
-        return self._odds(quotation, f"Yes or No: does this quotation state the {label} ({asked})?")
+    def states(self, quotation: str, label: str, question: str = "") -> float:
+        asked = f" ({question[:1].lower()}{question[1:].rstrip('?？')})" if question else ""
+        return self._odds(quotation, f"Yes or No: does this quotation state the {label}{asked}?")
 
     def affirms(self, quotation: str, question: str) -> float:
         return self._odds(quotation, f"Yes or No: {question}")

@@ -26,7 +26,7 @@ Kind = Literal[
 ]
 
 TYPES: dict[str, Kind] = {"text": "", "string": "", "number": "number", "integer": "number", "date": "date"}
-TYPES |= {"period": "period", "list": "list", "choice": "choice"}
+TYPES |= {"name": "name", "period": "period", "list": "list", "choice": "choice"}
 TYPES |= {"yes/no": "yes/no", "yesno": "yes/no", "boolean": "yes/no", "bool": "yes/no"}
 COMPOSED = ("summary", "creative", "title", "today")  # written last, from the goal and the other slots
 PROSE = ("list", "text", "summary", "creative")  # made of several pieces
@@ -128,7 +128,7 @@ def with_settings(slot: Slot, spec: dict[str, Any]) -> Slot:
     kind = TYPES.get(re.sub(r"[ _-]+(?:or )?", "/", str(spec.get("type", "text")).strip().lower()))
     if kind is None or (kind == "choice" and not choices):
         raise Mistake(
-            f"the type of {{{slot.words}}} must be text, number, date, period, yes/no, list, or choice with choices"
+            f"the type of {{{slot.words}}} must be text, name, number, date, period, yes/no, list, or choice with choices"
         )
     if not kind:
         kind = "choice" if choices else "today" if slot.words.lower() == "today" else ""
