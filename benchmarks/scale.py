@@ -63,6 +63,23 @@ def archive():
         yield "`verify` of 500 citations, each from another document", f"{cli(stage, 'verify', 'a.md')[0]:.2f} s"
 
 
+def sheet(rows=200_000):
+    with staged() as stage:
+        rng = random.Random(2)
+        lines = (
+            f"{n},2026-{n % 12 + 1:02}-{n % 28 + 1:02},Shop {n % 50},{rng.randint(1, 99999) / 100}\n"
+            for n in range(rows)
+        )
+        stage.put("sources/a.csv", "Order,Day,Shop,Paid\n" + "".join(lines))
+        queries = ("SELECT COUNT(*) FROM t", "SELECT shop, SUM(paid) FROM t GROUP BY shop ORDER BY 2 DESC LIMIT 1")
+        stage.run("Add up", *(do("query_table", file="a.csv", sql=sql) for sql in queries), offline=True)
+        assert stage.outputs[0].endswith(f" {rows}")
+        first, second = (
+            b.at - a.at for a, b in zip(stage.of("command_started")[:2], stage.of("command_done"), strict=False)
+        )
+        yield f"`query_table` on {rows:,} rows", f"{first:.1f} s with the indexing, then {ms(second)}"
+
+
 def long_run(steps=5000):
     with staged() as stage:
         for n in range(steps // 2):
@@ -113,5 +130,5 @@ def batch(rows=200):
 def main(*parts):
     table(
         ["Job", "Result"],
-        itertools.chain.from_iterable(globals()[part]() for part in parts or ("archive", "long_run", "batch")),
+        itertools.chain.from_iterable(globals()[part]() for part in parts or ("archive", "sheet", "long_run", "batch")),
     )

@@ -50,6 +50,7 @@ def furnish(stage, scale):
         do("fill_template", name="t", file="./out.md"),
         do("answer_question", question=words(rng, 5)),
         do("research", topic=words(rng, 1), file="./report.md"),
+        do("make_table", file="./table.md", row="document", columns=["File", words(rng, 2)]),
         agents,
         *[DONE] * len(agents),
         do("message_agent", key="a0", message="More"),

@@ -21,7 +21,10 @@ from autoagent.fill.figures import Figure, working
 from autoagent.fill.lookups import Lookups
 from autoagent.sources.formats.tables import read_csv
 
-ACCOUNTS = "Table: Results (in thousands of EUR)\n| | 2026 | 2025 |\n|---|---|---|\n| Sales | 4,800 | 4,000 |\n| Profit | (240) | 0 |\n"
+ACCOUNTS = (
+    "Table: Results (in thousands of EUR)\n| | 2026 | 2025 |\n|---|---|---|\n"
+    "| Sales | 4,800 | 4,000 |\n| Profit | (240) | 0 |\n"
+)
 ORDERS = 'Day,Shop,Paid\n2026-01-05,Aldi,"1,200.50"\n2026-02-01,Lidl,80\n2026-02-09,aldi,n/a\n2027-03-01,Spar,19.50\n'
 
 

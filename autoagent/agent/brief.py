@@ -1,4 +1,4 @@
-"""Turns the user's own words into a typed brief. No file's or page's text enters it, and a senseless one is harmless."""
+"""Turns the user's own words into a typed brief. No file or page enters it, and a senseless one is harmless."""
 
 from collections.abc import Sequence
 from contextlib import suppress

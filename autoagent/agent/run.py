@@ -154,10 +154,10 @@ class Run:
         return not self.files.workspace.files("sources")
 
     def request(self, goal: str) -> Request:
-        brief = self.state.brief
-        is_main = goal == self.state.goal  # a sub-agent's task is the model's words, and may quote a document
-        private = not is_main and bool(self.files.workspace.files("sources"))
-        return Request(goal, brief.topic if is_main or private else "", brief.language, self.may_use_web, private)
+        """A sub-agent's task is the model's words, and may quote a document, so it is not searched for."""
+        brief, is_main = self.state.brief, goal == self.state.goal
+        web = self.may_use_web and (is_main or not self.files.workspace.files("sources"))
+        return Request(goal, brief.topic if is_main else "", brief.language, web)
 
     def _prepare(self) -> None:
         settings, main = self.settings, self.agents[""]

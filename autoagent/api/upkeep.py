@@ -100,12 +100,13 @@ def _prune_index(files: Files, before: float) -> int:
             " and (source, version) not in (select id, version from sources)",
             json.dumps(list(locations)),
         )
+        db.rows("delete from sheets where (source, version) not in (select source, version from snapshots)")
         db.rows(
             "delete from passages where not live and id not in (select value from json_each(?))",
             json.dumps(list(passages)),
         )
         db.rows("delete from vectors where passage not in (select id from passages where live)")
-        db.rows("delete from cache where at < ? and (key like 'search:%' or key like 'themes:%')", before)
+        db.rows("delete from cache where at < ? and (key like 'search:%' or key like 'report:%')", before)
         db.rows(
             "delete from cache where key like 'page:%'"
             " and json_extract(value, '$.url') not in (select location from sources)"

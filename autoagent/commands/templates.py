@@ -73,11 +73,10 @@ def fill_template(session: Session, name: str, file: str, notes: str = "", slots
 
 
 def _worded_by_the_model(session: Session, topic: str) -> Request:
-    """A capable model may have read a document, so beside documents only the brief's own topic is searched for."""
+    """A capable model may have read the user's documents, and its words may then be theirs."""
     request = session.request
-    if session.model.profile.led or not session.sources.archive.sources("file"):
-        return request._replace(topic=topic or request.topic)
-    return request._replace(topic=request.topic if request.web else topic or request.topic, private=True)
+    private = not session.model.profile.led and bool(session.sources.archive.sources("file"))
+    return request._replace(topic=topic or request.topic, private=private)
 
 
 @command(effect="write")

@@ -42,7 +42,7 @@ def _themes(maker: DocumentMaker, request: Request) -> tuple[list[str], bool]:
     job = maker.job(request)
     web = WebReader(maker.sources.web, job)
     web.open_named_pages()
-    cause = web.search(request.topic)
+    cause = web.search(job.searched_topic)
     gatherer = Gatherer(maker.sources, Library(maker.sources, job, web), maker.model, job)
     slot = Slot("", "", "block", kind="text", question=request.topic)
     excerpts = gatherer.gather(Group((slot,)), [Task(slot)]).excerpts

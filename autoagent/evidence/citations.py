@@ -3,9 +3,9 @@
 import re
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
-from autoagent.core.language import sentence_spans, stems
+from autoagent.core.language import coverage, sentence_spans, stems
 from autoagent.core.markdown import LIST_ITEM, bare, footnotes, inert, without
 from autoagent.evidence.claims import claims
 from autoagent.evidence.quantities import quantities
@@ -60,7 +60,7 @@ def as_evidence(passage: Passage, quoted: str = "") -> Quoted:
     return Quoted(quoted or bare(passage.text), " > ".join([*passage.heading.split(" > ")[::-1], passage.title]))
 
 
-def footnote(passage: Passage, sentences: Iterable[str]) -> str:
+def footnote(passage: Passage, said: Sequence[str]) -> str:
     if passage.kind == "calculation":
         return f"{passage.marker}: {COMPUTED}{passage.heading} = {passage.text}"
     if passage.kind == "query":
@@ -72,10 +72,12 @@ def footnote(passage: Passage, sentences: Iterable[str]) -> str:
     location = re.sub(r'[<>"\[\]`]', lambda c: f"%{ord(c[0]):X}", location) if passage.kind == "web" else location
     old = passage.kind == "web" and passage.fetched < time.time() - 86400
     read = time.strftime("read %Y-%m-%d", time.localtime(passage.fetched)) if old else ""
-    caption = passage.heading.removeprefix(passage.title).strip(" >") if passage.cells else ""
-    table = inert(re.sub(r"https?://|\"", "", bare(caption)))  # it may give the row its year and unit
-    parts = [inert(title) if named else "", location, inert(passage.place), table, passage.published, read]
-    return f'{passage.marker}: {", ".join(filter(None, parts))}: "{inert(quotation(passage, sentences))}"'
+    # A row's caption gives it its year and unit, and a heading may hold the very words that are cited.
+    heading = passage.heading.removeprefix(passage.title).strip(" >")
+    is_needed = passage.cells or any(coverage(one, heading) > coverage(one, passage.text) for one in said)
+    under = inert(re.sub(r"https?://|\"", "", bare(heading))) if is_needed else ""
+    parts = [inert(title) if named else "", location, inert(passage.place), under, passage.published, read]
+    return f'{passage.marker}: {", ".join(filter(None, parts))}: "{inert(quotation(passage, said))}"'
 
 
 def with_operands(numbers: Iterable[int], archive: Archive) -> list[Passage]:

@@ -24,6 +24,7 @@ from autoagent.fill.gather import Gatherer, as_text
 from autoagent.fill.job import Job
 from autoagent.fill.judge import CLEAR, LIKELY, POSSIBLE, SURE, Judge
 from autoagent.fill.rows import RowFinder
+from autoagent.fill.subjects import names
 from autoagent.fill.tasks import Absent, Draft, Excerpt, Group, Look, Task, Value
 from autoagent.model.client import Model
 from autoagent.sources.collection import Sources
@@ -72,6 +73,14 @@ def _wordings(slot: Slot) -> list[str]:
     return [first, f"{slot.full_question} Copy the few words that say so."]
 
 
+def _distinct(items: list[str]) -> list[str]:
+    """Without those that repeat an earlier one with more words."""
+    kept: list[str] = []
+    for item in items:
+        kept += [] if any(names(item, other) for other in kept) else [item]
+    return kept
+
+
 def _resting_on(said: str, excerpts: list[Excerpt], question: str) -> Piece:
     used = excerpts if len(excerpts) <= 2 else sorted(excerpts, key=lambda one: -coverage(question, one.text))[:2]
     return Piece(said, list(dict.fromkeys(one.passage.id for one in used)), quote=" ".join(one.text for one in used))
@@ -82,7 +91,7 @@ def located(said: str, excerpts: list[Excerpt], least: float, near: str = "") ->
 
     def fit(one: Excerpt) -> tuple[int, float, float]:
         missing = unsupported(said, [as_evidence(one.passage, one.text)])
-        return -len(missing), round(coverage(said, one.text), 1), coverage(near, one.text)
+        return -len(missing), round(coverage(said, _words(one)), 1), coverage(f"{said} {near}", one.text)
 
     used = sorted(excerpts, key=fit, reverse=True)[:1]
     rest = stems(said) - stems(" ".join(map(_words, used)))
@@ -111,9 +120,8 @@ class SlotAsker:
         """The spreadsheet that the best evidence lies in, if it lies in one."""
         locations = self._gatherer.library.ties(group).locations
         sheets = self._archive.spreadsheets() & set(locations)
-        if (
-            not sheets or task.slot.kind in ("text", "yes/no", "choice") or task.problem
-        ):  # after a failed query, it reads
+        query_failed = bool(task.problem)
+        if not sheets or query_failed or task.slot.kind in ("text", "yes/no", "choice"):
             return ""
         if len(locations) == 1:
             return locations[0]
@@ -185,7 +193,8 @@ class SlotAsker:
             task.seen += closing
             if frame := next((one for one in (opening, closing) if dates(as_text(one))), None):
                 return self._answer(slot, frame, None)
-        return self._answer(slot, best, odds) if odds >= POSSIBLE else Absent()
+        least = SURE if slot.kind == "period" else POSSIBLE  # a doubtful period is nearly always another thing's
+        return self._answer(slot, best, odds) if odds >= least else Absent()
 
     def _best_quotation(self, group: Group, task: Task) -> tuple[float, list[Excerpt]]:
         slot, judged = task.slot, list[tuple[float, list[Excerpt]]]()
@@ -216,16 +225,20 @@ class SlotAsker:
                 break
         else:
             return Absent()
+        is_sure = odds is not None and odds >= SURE
         if odds is None or odds < POSSIBLE:
-            odds = min(self._judge.confirms(as_text(excerpts), question, piece.text), 1.0 if odds is None else CLEAR)
-        return Value([piece], "" if odds >= SURE else DOUBT) if odds >= POSSIBLE else Absent()
+            confirmed = self._judge.confirms(as_text(excerpts), question, piece.text)
+            if confirmed < POSSIBLE:
+                return Absent()
+            is_sure = odds is None and confirmed >= CLEAR
+        return Value([piece], "" if is_sure else DOUBT)
 
     def _read_off(self, slot: Slot, question: str, excerpts: list[Excerpt]) -> Piece | None:
         key = slot.label if _is_field(slot) else "answer"
         value = {"anyOf": [text_of(160), list_of(text_of(100), 1, 6)]} if slot.kind == "name" else text_of(160)
         form = f" Write it like: {slot.example}." if slot.example else ""
         said = self._ask(excerpts, f"{question}{form}", object_of({key: value}), 120)[key]
-        text = one_line(said if isinstance(said, str) else "; ".join(dict.fromkeys(said)))
+        text = one_line(said if isinstance(said, str) else "; ".join(_distinct(said)))
         return located(text, excerpts, GROUNDED, question) if _could_hold(slot, text) and "__" not in text else None
 
     def _chosen(self, group: Group, task: Task) -> Draft:

@@ -1,4 +1,4 @@
-"""What code checks of a draft: its type, its passages and its quantities. It also does the arithmetic and the queries."""
+"""What code checks of a draft: its type, its passages and its quantities. It also runs formulas and queries."""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -85,7 +85,8 @@ class Checker:
         """The pieces that pass, and what is wrong with the others or with the whole."""
         passed, faults = [], []
         for piece in pieces:
-            piece = piece._replace(cites=[one.id for one in with_operands(piece.cites, self._archive)])
+            if slot.kind not in PROSE:  # a computed value leads straight to its figures
+                piece = piece._replace(cites=[one.id for one in with_operands(piece.cites, self._archive)])
             words = piece._replace(text="x") if slot.choices and piece.text in slot.choices else piece
             fault = evidence_fault(words, self._archive, label_of(slot), self.given)
             if slot.kind not in PROSE:

@@ -53,7 +53,7 @@ class SubjectFinder:
         if len(documents) < 2 or self._archive.spreadsheets() & {one.location for one in documents}:
             return False
         openings = [
-            f"- {one.location}: {one_line(as_text(self._gatherer.opening(one.location, 40)), 160)}"
+            f"- {one.location}: {one_line(as_text(self._gatherer.opening(one.location, 150)), 240)}"
             for one in documents[:5]
         ]
         text = prompt("each_document", what=slot.each, documents="\n".join(openings))

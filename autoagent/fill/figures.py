@@ -50,7 +50,7 @@ def mentions(passage: Passage, text: str = "") -> list[Mention]:
 
 
 def figure_for(said: str, label: str, passage: Passage) -> Figure:
-    """The passage's own figure behind what the model wrote. Its sign, and whether a caption's scale applies, are the model's."""
+    """The passage's own figure behind what the model wrote. The model decides its sign and scale."""
     written = quantities(said, words=True)
     if not written:
         raise Mistake(f"{said!r} is no number")

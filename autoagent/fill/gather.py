@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, groupby, zip_longest
 from typing import NamedTuple
 
-from autoagent.core.language import coverage, sentences
+from autoagent.core.language import coverage, sentences, stems
 from autoagent.core.text import one_line, some
 from autoagent.evidence.units import unit_in
 from autoagent.fill.job import Job
@@ -77,7 +77,8 @@ class Gatherer:
             job,
         )
 
-    def _by_words(self, query: str, locations: list[str], depth: int = DEPTH) -> list[int]:
+    def _by_words(self, query: str, locations: list[str]) -> list[int]:
+        depth = DEPTH if self._model.profile.by_sentence else 4 * DEPTH
         scope = Scope(locations=locations if len(locations) <= MOST_LISTED else ())
         return self._sources.index.by_words(query, scope, depth) if locations else []
 
@@ -119,7 +120,7 @@ class Gatherer:
         """The excerpts that are likeliest to answer, best first."""
         found = list(filter(keep, _whole(self.best_by_words(group, [question, *search], question))))
         if not self._model.profile.by_sentence:
-            return found
+            return sorted(found, key=lambda one: -_row_fit(one.passage, question))
         found = found[:RERANKED]
         order = self._reranked(question, found)
         found = [found[n] for n in fuse(order, order, range(len(found)))]
@@ -133,7 +134,10 @@ class Gatherer:
 
     def opening(self, location: str, tokens: int) -> list[Excerpt]:
         passages = self._archive.passages_of(location, 30)
-        return within((piece for one in passages for piece in _cut_up(one)), tokens)
+        pieces = [piece for one in passages for piece in _cut_up(one)]
+        found = within(pieces, tokens)
+        stops_early = sum(map(_size, found)) < tokens * 0.6  # at a long sentence, which is often the one that matters
+        return pieces[: len(found) + 1] if stops_early else found
 
     def closing(self, location: str, tokens: int) -> list[Excerpt]:
         pieces = [piece for one in self._archive.last_passages(location, 12) for piece in _cut_up(one)]
@@ -178,24 +182,37 @@ class Gatherer:
         wants_opening = with_opening and first_try and len(ties.own) == 1
         opening = self.opening(ties.own[0], profile.opening) if wants_opening else []
         rankings = []
-        for task in tasks:
+        for task, question, search in self._searches(tasks):
             old = {*opening, *([] if task.problem and not profile.by_sentence else task.seen)}
-            found = self.ranked(group, task.slot.question, task.search or task.slot.search)
-            rankings.append([one for one in _spread(found, task) if one not in old])
+            rankings.append([one for one in _spread(self.ranked(group, question, search), task) if one not in old])
         asked_for = self._pages((page for task in tasks for page in task.pages), ties)
         if profile.by_sentence:
             return Reading(opening + self._in_order(within(chain(asked_for, _in_turn(rankings)), room)))
-        best = within(chain(asked_for, _in_turn(rankings)), room * 6 // 10)
+        best = within(chain(asked_for, _in_turn(rankings)), room // 2)
         around = (_whole(self._archive.around(one.passage, NEIGHBOURS)) for one in best)
         beside = (one for one in chain.from_iterable(around) if not is_about_a_rival(one.passage, group))
         whole_opening = _whole(dict.fromkeys(one.passage for one in opening))
         return Reading(self._in_order(within(chain(whole_opening, best, beside, _in_turn(rankings)), room)))
+
+    def _searches(self, tasks: Sequence[Task]) -> list[tuple[Task, str, Sequence[str]]]:
+        """Where there is room for many passages, each search gets its own best. A slot to be computed has none."""
+        if self._model.profile.by_sentence or not any(task.search or task.slot.search for task in tasks):
+            return [(task, task.slot.question, task.search or task.slot.search) for task in tasks]
+        searches = {query: task for task in tasks for query in task.search or task.slot.search}
+        searches |= {task.slot.question: task for task in tasks if task.slot.kind != "number"}
+        return [(task, query, ()) for query, task in searches.items()]
 
     def _in_order(self, excerpts: list[Excerpt]) -> list[Excerpt]:
         order = {
             number: n for n, number in enumerate(self._archive.in_reading_order(one.passage.id for one in excerpts))
         }
         return sorted(excerpts, key=lambda one: (order[one.passage.id], one.passage.text.find(one.text[:40])))
+
+
+def _row_fit(passage: Passage, query: str) -> float:
+    """A row whose whole label is in the query comes first, the more so if its caption has the rest."""
+    label = passage.cells[0].value if passage.cells else ""
+    return coverage(query, f"{label} {passage.heading}") + len(stems(label)) / 10 if coverage(label, query) > 0.7 else 0
 
 
 def _spread(found: list[Excerpt], task: Task) -> list[Excerpt]:

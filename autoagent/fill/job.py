@@ -3,12 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from autoagent.core.language import stems
 from autoagent.core.prompts import section
+from autoagent.core.text import one_line
 
 
 @dataclass(frozen=True)
 class Job:
-    """`guidance` gives the user's standing instructions and latest notes. Pages stored before `newer_than` are stale."""
+    """`guidance` gives the user's instructions and latest notes. Pages stored before `newer_than` are stale."""
 
     goal: str
     topic: str
@@ -21,7 +23,7 @@ class Job:
     since: str = ""
     guidance: Callable[[], str] = str
     hindsight: Callable[[], str] = str
-    private: bool = False  # the template's words came from the user's documents, so only the topic is searched for
+    private: bool = False  # the topic and the template may have words from the user's documents
     closing: bool = False  # the run is ending, so there are no more searches
 
     @property
@@ -32,6 +34,13 @@ class Job:
     @property
     def users_words(self) -> str:
         return f"{self.goal}\n{self.guidance()}"
+
+    @property
+    def searched_topic(self) -> str:
+        """What may be sent to a search engine."""
+        if not self.private:
+            return self.topic or one_line(self.goal, 200)
+        return " ".join(word for word in self.topic.split() if stems(word) <= stems(self.goal))
 
     @property
     def in_english(self) -> bool:

@@ -120,7 +120,7 @@ class Filler:
     def _search_the_topic(self) -> None:
         if not self._job.closing:
             self.web.open_named_pages()
-            self.web.search(self._job.topic or one_line(self._job.goal, 200))
+            self.web.search(self._job.searched_topic)
 
     def _understand(self, template: Template) -> dict[Slot, Slot]:
         understood: dict[Slot, Slot] = {}

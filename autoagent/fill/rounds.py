@@ -1,9 +1,10 @@
 """Takes one group's slots through draft, check and review, and goes round again with what failed or was asked for."""
 
+from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 
-from autoagent.core.errors import Halt, Mistake, Refused
+from autoagent.core.errors import Mistake, Refused
 from autoagent.core.text import one_line
 from autoagent.evidence.results import Queries
 from autoagent.fill.answers import OUT_OF_BUDGET, Answer, Piece, Status
@@ -52,18 +53,16 @@ class Rounds:
 
     def fill(self, group: Group, slots: list[Slot], answers: Mapping[Slot, Answer], done: Done) -> None:
         """Calls `done` once for each slot, unless a Halt comes first."""
-        tasks, formulas = [Task(slot) for slot in slots], list[tuple[Task, Formula]]()
+        tasks, waiting = deque(Task(slot) for slot in slots), list[tuple[Task, Draft]]()
         size = min(self._model.profile.slots_a_call, max(1, self._model.room // 1500))
-        while tasks or formulas:
-            drafted: list[tuple[Task, Draft]] = []
-            for first in range(0, len(tasks), size):
-                drafted += self._draft(group, tasks[first : first + size], answers, done)
-            drafted += formulas
-            # A formula over other slots waits for their values, unless they all wait for each other.
-            formulas = [(task, one) for task, one in drafted if isinstance(one, Formula) and _waits(one, answers)]
-            formulas = formulas if len(formulas) < len(drafted) else []
-            ready = [pair for pair in drafted if not any(pair[0] is task for task, _ in formulas)]
-            tasks = self._settle(group, ready, answers, done)
+        while tasks or waiting:
+            batch = [tasks.popleft() for _ in range(min(size, len(tasks)))]
+            drafted = waiting + (self._draft(group, batch, answers, done) if batch else [])
+            # A formula over other slots waits for their values, unless all that are left wait for each other.
+            ready = [(task, draft) for task, draft in drafted if not _waits(draft, answers)]
+            ready = ready if ready or batch else drafted
+            waiting = [(task, draft) for task, draft in drafted if all(task is not one for one, _ in ready)]
+            tasks.extendleft(reversed(self._settle(group, ready, answers, done)))
 
     def _draft(
         self, group: Group, tasks: list[Task], answers: Mapping[Slot, Answer], done: Done, tries: int = 3
@@ -135,10 +134,6 @@ class Rounds:
             return self._reviewer.review(entries)
         except Refused as error:
             return [f"it could not be reviewed ({error})"] * len(entries)
-        except Halt as halt:
-            if halt.status != "limit":
-                raise
-            return [f"it could not be reviewed ({OUT_OF_BUDGET})"] * len(entries)
 
     def _may_go_on(self, task: Task) -> bool:
         return task.tries < self._model.profile.rounds and not self._model.budget.nearly_spent(steps=False)
@@ -179,5 +174,6 @@ class Rounds:
         return True
 
 
-def _waits(formula: Formula, answers: Mapping[Slot, Answer]) -> bool:
-    return any(isinstance(one, Slot) and one not in answers for one in formula.operands.values())
+def _waits(draft: Draft, answers: Mapping[Slot, Answer]) -> bool:
+    operands = draft.operands.values() if isinstance(draft, Formula) else ()
+    return any(isinstance(one, Slot) and one not in answers for one in operands)

@@ -1,4 +1,4 @@
-"""Finds a figure's row in a long document as a reader would: first the table, by its title, and then the row's label."""
+"""Finds a figure's row in a long document as a reader would: first the table, by its title, then the row's label."""
 
 from collections.abc import Callable, Mapping, Sequence
 

@@ -1,7 +1,8 @@
 """Ties a group to its sources, by where its subject's name stands."""
 
-import re
-from collections.abc import Iterable
+import threading
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 from autoagent.core.language import CJK, WORD
@@ -15,6 +16,7 @@ from autoagent.sources.passages import Passage
 OPENING = 1500  # characters in which a document names what it is about
 
 
+@lru_cache(maxsize=20_000)
 def _words(text: str) -> str:
     return f" {' '.join(WORD.findall(text.casefold()))} "
 
@@ -51,10 +53,20 @@ class Ties(NamedTuple):
 class Library:
     def __init__(self, sources: Sources, job: Job, web: WebReader) -> None:
         self._archive, self._network, self._job, self._web = sources.archive, sources.web.network, job, web
+        self._lock, self._fetched = threading.Lock(), -1
+        self._sources: list[Source] = []
+        self._ties: dict[tuple[str, str], Ties] = {}
         self._openings: dict[tuple[str, str], str] = {}
 
     def sources(self) -> list[Source]:
-        """All that this document may cite."""
+        """All that this document may cite. Only fetching a page changes that meanwhile."""
+        with self._lock:
+            if self._fetched != len(self._web.fetched):
+                self._fetched = len(self._web.fetched)
+                self._sources, self._ties = self._list_sources(), {}
+            return self._sources
+
+    def _list_sources(self) -> list[Source]:
         job = self._job
         pages = [
             one
@@ -73,24 +85,31 @@ class Library:
             self._openings[source.location, source.version] = text[:OPENING]
         return self._openings[source.location, source.version]
 
-    def _is_about(self, source: Source, subject: str, rivals: Iterable[str]) -> bool:
-        others = [one for one in rivals if one != subject]
-        for place in (f"{source.title} {source.location}", self._opening(source)):
-            if names(place, subject, others):
-                return not any(names(place, one, [subject]) for one in others)
-            if any(names(place, one) for one in others):
-                return False
+    def _is_about(self, source: Source, subject: str, rivals: Sequence[str]) -> bool:
         squeezed = _words(subject).replace(" ", "")
-        return len(squeezed) > 5 and squeezed in re.sub(r"[\W_]", "", source.location.casefold())
+        in_file_name = len(squeezed) > 5 and squeezed in _words(source.location).replace(" ", "")
+        places = (f"{source.title} {source.location}", self._opening(source))
+        if not (in_file_name or any(names(place, subject) for place in places)):
+            return False
+        for place in places:
+            if names(place, subject, rivals):
+                return not any(names(place, one, [subject]) for one in rivals)
+            if any(names(place, one) for one in rivals):
+                return False
+        return in_file_name
 
     def ties(self, group: Group) -> Ties:
-        sources = self.sources()
+        sources, ties = self.sources(), self._ties
+        if (group.subject, group.document) not in ties:
+            ties[group.subject, group.document] = self._tie(group, sources)
+        return ties[group.subject, group.document]
+
+    def _tie(self, group: Group, sources: list[Source]) -> Ties:
         if group.document:
             return Ties([one.location for one in sources if one.location == group.document], [])
         if not group.subject:
             return Ties([one.location for one in sources], [])
-        everyone = (group.subject, *group.rivals)
-        own = [one.location for one in sources if self._is_about(one, group.subject, everyone)]
+        own = [one.location for one in sources if self._is_about(one, group.subject, group.rivals)]
         return Ties(own, [one.location for one in sources if one.location not in own])
 
     def versions(self, group: Group) -> str:

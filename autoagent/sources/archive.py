@@ -188,7 +188,7 @@ class Archive:
         return [TableAt(*row) for row in self.db.rows(sql, json.dumps(texts), limit)]
 
     def sheets(self, location: str, current: bool = True) -> Iterator[list[Table]]:
-        """A spreadsheet's tables as they are now, and unless `current`, then as they were. Nothing for other sources."""
+        """A spreadsheet's tables as they are, and unless `current`, then as they were. Other sources have none."""
         sql = "select t.tables from sheets t join sources s on s.id = t.source"
         sql += " where s.location = ? and (t.version = s.version) >= ? order by t.version = s.version desc"
         for (packed,) in self.db.rows(sql, location, current):

@@ -128,7 +128,8 @@ def with_settings(slot: Slot, spec: dict[str, Any]) -> Slot:
     kind = TYPES.get(re.sub(r"[ _-]+(?:or )?", "/", str(spec.get("type", "text")).strip().lower()))
     if kind is None or (kind == "choice" and not choices):
         raise Mistake(
-            f"the type of {{{slot.words}}} must be text, name, number, date, period, yes/no, list, or choice with choices"
+            f"the type of {{{slot.words}}} must be text, name, number, date, period, yes/no, list, "
+            "or choice with choices"
         )
     if not kind:
         kind = "choice" if choices else "today" if slot.words.lower() == "today" else ""
