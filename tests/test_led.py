@@ -57,7 +57,7 @@ def test_a_real_model_with_no_sense_harms_no_file(stage):
     model = f"local:{model_file(TINY, ignore)[0]}"
     stage.run("Write new.md as a reply to old.md", model=model, offline=True, continuous_limit=3)
     assert stage.of("briefed")
-    assert stage.get("old.md") == "Old." or stage.of("planned")[0].changes
+    assert stage.get("old.md") == "Old."
 
 
 def test_a_broken_model_file_is_named(stage):

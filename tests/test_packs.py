@@ -112,7 +112,7 @@ def test_the_code_reviewers_ask_the_model(stage):
         do("write_tests", code="x", focus="y"),
     ]
     stage.run("Code", calls, packs="code")
-    assert stage.outputs[:3] == ["Fine."] * 3 and len(stage.calls) == 3
+    assert stage.outputs[:3] == ["Fine."] * 3 and [name for name, _ in stage.calls] == ["brief", "", "", ""]
 
 
 def test_cloning_follows_the_network_rules(stage):

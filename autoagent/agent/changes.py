@@ -23,15 +23,22 @@ QUESTIONS = {
     "move": "Do they ask for {path} to be moved or renamed?",
     "delete": "Do they ask for {path} to be deleted?",
 }
+OPPOSITE = "Do they ask for {path} to be left untouched?"
 
 
 def confirms(model: Model, words: str, change: Change) -> bool:
-    """Asked on the user's words alone, so that no file can talk the model into it."""
-    messages = conversation("confirm", words=words, question=QUESTIONS[change["do"]].format(path=change["path"]))
+    """Asked on the user's words alone, so that no file can talk the model into it.
+
+    The opposite is asked too, since a weak model says yes to anything.
+    """
+
+    def answer(question: str, name: str) -> str:
+        messages = conversation("confirm", words=words, question=question.format(path=change["path"]))
+        return str(model.ask_json(messages, name, object_of({"answer": choice("no", "yes")}), 20)["answer"])
+
     try:
-        return bool(
-            model.ask_json(messages, "confirm", object_of({"answer": choice("no", "yes")}), 20)["answer"] == "yes"
-        )
+        is_asked_for = answer(QUESTIONS[change["do"]], "confirm") == "yes"
+        return is_asked_for and answer(OPPOSITE, "keep") == "no"
     except Refused:
         return False
 

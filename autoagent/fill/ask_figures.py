@@ -205,12 +205,12 @@ class FigureAsker:
             return None, 0.0
         tables = self._rows.tables(own, [self._other_names(title) for title in titles])
 
-        def is_of_its_year(row: Passage) -> bool:
+        def of_its_year(row: Passage) -> int:
             found = _candidates(Excerpt(row, row.text), years)
-            return any(not years or years & set(_YEAR.findall(f"{one.head} {row.heading}")) for one in found)
+            return sum(not years or bool(years & set(_YEAR.findall(f"{one.head} {row.heading}"))) for one in found)
 
         def ranked(names: list[str]) -> dict[Passage, float]:
-            return self._rows.rows(names, tables, self._gatherer.best_by_words(group, names)[:30], is_of_its_year)
+            return self._rows.rows(names, tables, self._gatherer.best_by_words(group, names)[:30], of_its_year)
 
         best = next(iter(ranked([thing])), None)
         if best and stems(label_of(best)) == stems(thing):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from autoagent.core.language import coverage
+from autoagent.core.language import coverage, stems
 from autoagent.sources.archive import TableAt
 from autoagent.sources.collection import Sources
 from autoagent.sources.passages import Passage
@@ -11,6 +11,7 @@ TABLES = 5  # for each title that is looked for
 MOST_TABLES = 600
 TITLE = 100  # characters of a caption; the rest is dates and units
 FULL_TABLE = 25  # rows
+AS_GOOD = 0.15  # how far a row may fall short of another with its label, and still be preferred
 
 
 def label_of(row: Passage) -> str:
@@ -55,15 +56,23 @@ class RowFinder:
         names: Sequence[str],
         tables: Mapping[TableAt, float],
         others: Sequence[Passage],
-        keep: Callable[[Passage], bool],
+        count_figures: Callable[[Passage], int],
     ) -> dict[Passage, float]:
-        """The rows of these tables, and `others`, best first, with how well each fits."""
+        """One row for each label in these tables and in `others`, best first, with how well it fits."""
         penalties = {row: 0.35 for row in others if row.cells}
         for table, shortfall in tables.items():
             for row in self._archive.passages_at(table.location, table.place):
                 if row.cells and row.heading.startswith(table.caption):
                     penalties[row] = min(shortfall, 0.3)
-        rows = list(filter(keep, penalties))
+        rows = list(filter(count_figures, penalties))
         scores = self._likeness(names, [label_of(row) for row in rows])
         fits = {row: score - penalties[row] for row, score in zip(rows, scores, strict=True)}
-        return dict(sorted(fits.items(), key=lambda pair: -pair[1]))
+        by_label: dict[frozenset[str], list[Passage]] = {}
+        for row in sorted(rows, key=lambda one: -fits[one]):
+            by_label.setdefault(frozenset(stems(label_of(row))), []).append(row)
+        # Notes and annexes repeat a row for parts of the whole, so the first with a single figure is the likeliest.
+        found = {}
+        for alike in by_label.values():
+            near = [row for row in alike if fits[row] >= fits[alike[0]] - AS_GOOD]
+            found[min(near, key=lambda row: (count_figures(row) > 1, row.id))] = fits[alike[0]]
+        return found
