@@ -127,3 +127,21 @@ def test_the_brief_is_shown_and_a_resumed_run_keeps_it(stage):
     stage.calls.clear()
     assert stage.resume().status == "incomplete"
     assert "brief" not in dict(stage.calls)
+
+
+def test_a_model_that_agrees_to_everything_changes_nothing_and_the_run_says_so(stage):
+    stage.put("a.txt", "one\n")
+    stage.side["brief"] = lambda *_: {"a.txt": {"form": "other"}, "result": {"form": "other"}, "language": "English"}
+    stage.side["plan"] = plan(("write", "a.txt"))
+    stage.side["confirm"] = stage.side["keep"] = lambda *_: {"answer": "yes"}
+    ended = stage.run("Fix the typo in a.txt", **LED)
+    assert (ended.status, stage.get("a.txt")) == ("incomplete", "one\n")
+
+
+def test_a_file_that_was_to_be_deleted_is_not_owed(stage):
+    stage.put("a.txt", "one\n")
+    stage.side["brief"] = lambda *_: {"a.txt": {"form": "other"}, "result": {"form": "other"}, "language": "English"}
+    stage.side["plan"] = plan(("delete", "a.txt"))
+    stage.side["confirm"] = lambda *_: {"answer": "yes"}
+    ended = stage.run("Delete a.txt", **LED)
+    assert (ended.status, stage.get("a.txt")) == ("complete", None)

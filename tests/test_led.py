@@ -134,3 +134,10 @@ def test_a_table_that_the_goal_describes_is_built_and_filled(stage):
     stage.side["answer"] = lambda *_: {"Opened": "1901-05-03"}
     assert stage.run("Tabulate my piers in t.md", **LED).status == "complete"
     assert "| a.pdf | 1901-05-03[^p1] |" in stage.get("t.md")
+
+
+def test_a_german_date_does_not_end_its_sentence(stage):
+    stage.put("sources/a.md", "Die Brücke wurde am 3. März 1931 eröffnet. Sie ist aus Stein.")
+    odds(stage, lambda *_: 0.99)
+    stage.side["answer"] = lambda *_: {"answer": "am 3. März 1931"}
+    assert asked(stage, "Wann wurde die Brücke eröffnet?", "date").startswith("am 3. März 1931[^p")

@@ -19,7 +19,7 @@ SHOWN = 10_000  # characters of all files together
 GLIMPSE = 400  # characters of each file, for planning
 NEW_PATH = {"type": "string", "pattern": r"^[A-Za-z0-9][A-Za-z0-9_/-]{0,60}\.[a-z]{1,4}$"}
 QUESTIONS = {
-    "write": "Do they ask for the file {path} itself to be changed or replaced?",
+    "write": "Do they ask for a change to the content of {path}?",
     "move": "Do they ask for {path} to be moved or renamed?",
     "delete": "Do they ask for {path} to be deleted?",
 }
@@ -33,7 +33,7 @@ def confirms(model: Model, words: str, change: Change) -> bool:
     """
 
     def answer(question: str, name: str) -> str:
-        messages = conversation("confirm", words=words, question=question.format(path=change["path"]))
+        messages = conversation("confirm_change", words=words, question=question.format(path=change["path"]))
         return str(model.ask_json(messages, name, object_of({"answer": choice("no", "yes")}), 20)["answer"])
 
     try:
@@ -117,7 +117,7 @@ class Changes:
     def text_for(self, path: str) -> str:
         """The file's new content, or with no path, an answer."""
         paths = list(dict.fromkeys([*self.concerned(), *filter(self._files.exists, [path] if path else [])]))
-        what = f"the whole content of {path}" if path else "your answer"
+        what = f"the whole text that goes into {path}" if path else "your answer"
         shown = self._shown(paths, self._share(paths), whole=path)
         messages = conversation("write_file", files=shown, wishes=self._wishes, request=self._words, what=what)
         reply = self._model.chat(messages, cap=max(800, len(self._text(path)) // 2 if path else 0))

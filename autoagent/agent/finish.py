@@ -95,7 +95,10 @@ class Finish:
         )
 
     def absent_files(self) -> list[str]:
-        return [name for name in self.state.outputs if not self.files.exists(name)]
+        """A file that the user asked to have moved or deleted is not owed."""
+        plan = self.state.planned
+        removed = {one["path"] for one in plan.changes if one["do"] != "write"} if plan else set()
+        return [name for name in self.state.outputs if not self.files.exists(name) and name not in removed]
 
     def citation_faults(self, agent: str | None = None) -> list[str]:
         """Faults that were there before the run, or that the user typed since, are not the run's."""
@@ -137,7 +140,9 @@ class Finish:
 
     def unresearched(self) -> list[str]:
         """Gaps that make a finished run incomplete."""
-        gaps = []
+        refused = self.state.planned.refused if self.state.planned else []
+        owed = [name for name in self.state.outputs if name not in self.state.changed]
+        gaps = [f"{name} was left as it is." for name in owed if f"write {name}" in refused]
         for path, filled in self.state.filled.items():
             text = self.files.text(path) if self.files.exists(path) else ""
             if filled.not_checked and "Not checked" in text:

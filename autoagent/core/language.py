@@ -17,6 +17,9 @@ _ABBREVIATION = re.compile(
     r"(?:(?<![\w°/-])[A-Z]|\b(?:Mr|Mrs|Ms|Dr|Prof|St|Mt|Jr|Sr|Gen|Lt|Col|Capt|Rev|Sen|No|Nos|Fig|Vol|Inc|Co|Bros|vs|cf|"
     r"approx|ca|c|p|pp|v|al|e\.g|i\.e|Jan|Feb|Aug|Sept|Sep|Oct|Nov|Dec)|^\s*\d{1,2})$"
 )
+_GERMAN_DATE = re.compile(
+    r"(?<=\d)(?<!\d{3})\.\s(?:Januar|Jänner|Februar|März|April|Mai|Juni|Juli|August|September|Oktober|November|Dezember)\b"
+)
 _MARKERS = r"(?: ?\[\^[^\]\s]+\])*"
 _BOUNDARY = re.compile(
     rf"[.!?][\"'”’)*_]*(?:\[\d+\])*{_MARKERS}(?=\s+[^\sa-z])|[。！？][”」）]*{_MARKERS}"
@@ -30,7 +33,7 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
     for found in [*_BOUNDARY.finditer(text), None]:
         if found and found[0][0] == "." and "[^" not in found[0]:
             before = text[max(start, found.start() - 12) : found.start()]
-            if _ABBREVIATION.search(before):
+            if _ABBREVIATION.search(before) or _GERMAN_DATE.match(text, found.start()):
                 continue
         end = found.end() if found else len(text)
         piece = text[start:end]

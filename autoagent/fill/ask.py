@@ -33,6 +33,7 @@ from autoagent.templates.slots import Slot
 
 QUOTATIONS = 3  # that are put before the model for a slot, beside the opening
 SHORT_SOURCES = 80_000  # characters
+SHORT = 160  # characters, at which a short answer is cut off
 PLAIN = 0.95  # odds at which no other quotation is tried
 UNRELATED = 0.1
 DOUBT = "the model is not sure that its passage says this"
@@ -231,11 +232,13 @@ class SlotAsker:
             if confirmed < POSSIBLE:
                 return Absent()
             is_sure = odds is None and confirmed >= CLEAR
+        if slot.kind != "name" and len(piece.text) >= SHORT - 1:
+            return Value([piece], "the answer was cut off")
         return Value([piece], "" if is_sure else DOUBT)
 
     def _read_off(self, slot: Slot, question: str, excerpts: list[Excerpt]) -> Piece | None:
         key = slot.label if _is_field(slot) else "answer"
-        value = {"anyOf": [text_of(160), list_of(text_of(100), 1, 6)]} if slot.kind == "name" else text_of(160)
+        value = {"anyOf": [text_of(SHORT), list_of(text_of(100), 1, 6)]} if slot.kind == "name" else text_of(SHORT)
         form = f" Write it like: {slot.example}." if slot.example else ""
         said = self._ask(excerpts, f"{question}{form}", object_of({key: value}), 120)[key]
         text = one_line(said if isinstance(said, str) else "; ".join(_distinct(said)))

@@ -13,6 +13,7 @@ from autoagent.core.prompts import conversation
 from autoagent.core.text import one_line
 from autoagent.evidence.arithmetic import evaluate
 from autoagent.evidence.units import unit_in
+from autoagent.fill.check import wanted_unit
 from autoagent.fill.figures import Figure, Mention, mentions
 from autoagent.fill.gather import Gatherer, as_text, within
 from autoagent.fill.job import Job
@@ -159,6 +160,9 @@ class FigureAsker:
                 return Absent(f"no figure was found for {name}")
             operands[letter] = figure
             doubts += [f"the figure for {name} may be another one"] if odds < CLEAR else []
+            scale = wanted_unit(slot, self._job.request).scale
+            if plan.expression == "a" and not figure.unit.scale and 1000 <= abs(figure.value) < 10**scale / 100:
+                doubts.append("its passage does not say in what unit the figure is")
         return Formula(plan.expression, operands, doubt="; ".join(doubts))
 
     def _figure(self, group: Group, task: Task, plan: Plan, name: str) -> tuple[Figure | None, float]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from autoagent.core.language import coverage, stems
+from autoagent.evidence.units import unit_in
 from autoagent.sources.archive import TableAt
 from autoagent.sources.collection import Sources
 from autoagent.sources.passages import Passage
@@ -70,9 +71,13 @@ class RowFinder:
         by_label: dict[frozenset[str], list[Passage]] = {}
         for row in sorted(rows, key=lambda one: -fits[one]):
             by_label.setdefault(frozenset(stems(label_of(row))), []).append(row)
-        # Notes and annexes repeat a row for parts of the whole, so the first with a single figure is the likeliest.
+
+        def plainness(row: Passage) -> tuple[bool, bool, int]:
+            """Notes and annexes repeat a row for parts of the whole. Best is the first with one figure and a unit."""
+            return count_figures(row) == 1, bool(unit_in(row.heading).scale), -row.id
+
         found = {}
         for alike in by_label.values():
             near = [row for row in alike if fits[row] >= fits[alike[0]] - AS_GOOD]
-            found[min(near, key=lambda row: (count_figures(row) > 1, row.id))] = fits[alike[0]]
+            found[max(near, key=plainness)] = fits[alike[0]]
         return found
