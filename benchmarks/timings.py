@@ -82,7 +82,7 @@ def subcommands(stage, script, through_cli):
     root, local = stage.root, {"only_host": "127.0.0.1"}
     stage.script = list(script)
     jobs = {
-        "run": (["run", "Work", *OPTIONS], lambda: stage.run("Work", continuous_limit=0, **local)),
+        "run": (["run", "Work", "--web", *OPTIONS], lambda: stage.run("Work", continuous_limit=0, web=True, **local)),
         "status": (["status"], lambda: autoagent.status(workspace=root)),
         "tell": (["tell", "Go on"], lambda: autoagent.tell("Go on", workspace=root)),
         "resume": (["resume"], lambda: autoagent.resume(workspace=root)),

@@ -290,6 +290,7 @@ class SlotAsker:
             key, how, usual = "items", "List each as an item.", min(slot.repeat or 8, 8)
         else:
             key, how, usual = "sentences", "Answer in plain sentences.", 1 if slot.place == "cell" else 4
+        how += "" if self._job.in_english or not self._job.language else f" Write in {self._job.language}."
         schema = object_of({key: list_of(text_of(300), 1, slot.most_sentences or usual)})
         said = self._ask(reading.excerpts, f"{slot.full_question} {how}", schema, self._model.profile.prose_reply)[key]
         pieces = [located(one_line(text), reading.excerpts, REWORDED) for text in dict.fromkeys(said)]

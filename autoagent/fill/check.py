@@ -123,10 +123,10 @@ class Checker:
             words = " ".join([self._job.users_words, slot.instruction])
             cited = keep_calculation(working, self._archive, words, typed.unit_words(unit)).id
             value, decimals = work_out(working), formula.decimals
-        if lone and value >= 0 and unit.name != "%" and not (is_currency(unit.name) or unit.scale or wanted.scale):
-            return Piece(
-                lone.written.strip("()"), [cited], quote=quote
-            )  # a count, year or measure, in the source's own words
+        # Only English amounts of money are respelled: elsewhere, 2,340 may be read as a decimal.
+        is_respelled = unit.scale or wanted.scale or (is_currency(unit.name) and self._job.in_english)
+        if lone and value >= 0 and unit.name != "%" and not is_respelled:
+            return Piece(lone.written.strip("()"), [cited], quote=quote)
         piece = Piece(typed.written(value, unit, wanted, decimals, stated), [cited], quote=quote)
         if evidence_fault(piece, self._archive, label_of(slot)):  # rounded too far to be fair
             piece = piece._replace(text=typed.written(value, unit, wanted, None, stated))
