@@ -45,10 +45,15 @@ def pdf(*pages, title="", trailer=""):
     for page in pages:
         objects.append(f"<< /Length {len(page)} >>\nstream\n{page}\nendstream")
         objects.append(f"<< /Type /Page /Parent 2 0 R /Resources 3 0 R /Contents {len(objects)} 0 R >>")
+    return pdf_file(objects, f"/Info 4 0 R {trailer} ")
+
+
+def pdf_file(objects, trailer=""):
+    """The first object is the catalogue."""
     body, offsets = "%PDF-1.4\n", []
     for number, content in enumerate(objects, 1):
         offsets.append(len(body))
         body += f"{number} 0 obj\n{content}\nendobj\n"
     table = f"xref\n0 {len(objects) + 1}\n0000000000 65535 f \n" + "".join(f"{at:010} 00000 n \n" for at in offsets)
-    end = f"trailer\n<< /Size {len(objects) + 1} /Root 1 0 R /Info 4 0 R {trailer} >>\nstartxref\n{len(body)}\n%%EOF\n"
+    end = f"trailer\n<< /Size {len(objects) + 1} /Root 1 0 R {trailer}>>\nstartxref\n{len(body)}\n%%EOF\n"
     return (body + table + end).encode("latin-1")

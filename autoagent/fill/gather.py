@@ -10,6 +10,7 @@ from autoagent.core.language import coverage, sentences, stems
 from autoagent.core.text import one_line, some
 from autoagent.evidence.units import unit_in
 from autoagent.fill.job import Job
+from autoagent.fill.rows import label_of
 from autoagent.fill.subjects import Library, Ties, is_about_a_rival, names
 from autoagent.fill.tasks import Excerpt, Group, Page, Task
 from autoagent.model.client import Model, estimate
@@ -69,13 +70,8 @@ def _whole(passages: Iterable[Passage]) -> list[Excerpt]:
 
 class Gatherer:
     def __init__(self, sources: Sources, library: Library, model: Model, job: Job) -> None:
-        self._sources, self._archive, self.library, self._model, self._job = (
-            sources,
-            sources.archive,
-            library,
-            model,
-            job,
-        )
+        self._sources, self._archive, self.library = sources, sources.archive, library
+        self._model, self._job = model, job
 
     def _by_words(self, query: str, locations: list[str]) -> list[int]:
         depth = DEPTH if self._model.profile.by_sentence else 4 * DEPTH
@@ -211,7 +207,7 @@ class Gatherer:
 
 def _row_fit(passage: Passage, query: str) -> float:
     """A row whose whole label is in the query comes first, the more so if its caption has the rest."""
-    label = passage.cells[0].value if passage.cells else ""
+    label = label_of(passage) if passage.cells else ""
     return coverage(query, f"{label} {passage.heading}") + len(stems(label)) / 10 if coverage(label, query) > 0.7 else 0
 
 
