@@ -188,6 +188,12 @@ def test_a_small_models_look_ups_become_sql(question, filters, take, column, res
     assert [row[0] for row in sheets.query(query).rows] == result
 
 
+def test_a_cell_with_no_number_is_not_the_lowest():
+    sheets = open_sheets(read_csv(b"Name,Size\na,3 acts\nb,unknown\nc,2 acts\n"))
+    query = Lookups(sheets.relations[0], "Which is shortest?").sql([], "lowest size", "name")
+    assert sheets.query(query).rows == [("c",)]
+
+
 @given(st.text("ab'%\"; -(", min_size=1, max_size=8))
 def test_no_cell_or_question_breaks_a_look_up(text):
     cell = text.replace('"', '""')

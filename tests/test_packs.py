@@ -77,7 +77,7 @@ for attempt in (lambda: urllib.request.urlopen("{stage.url}/leak"), lambda: open
     try: attempt(); print("REACHED")
     except (OSError, MemoryError): print("refused")
 os.symlink("/etc/passwd", "link.txt")
-"""  # noqa: E501
+"""
     stage.run("Code", execute(probe), execute("open('sources/a.md', 'w').write('x')", "b.py"), packs="code")
     assert stage.outputs[1].count("refused") == 4 and "[key]" not in stage.outputs[1] and KEY not in stage.outputs[1]
     assert (
@@ -238,7 +238,7 @@ def tide(harbour: str) -> str:
     return "High water is at noon, and stands 4 metres above the datum."
 
 server.run(*(["streamable-http"] if sys.argv[1:] else []), **({"host": "127.0.0.1", "port": int(sys.argv[1])} if sys.argv[1:] else {}))
-"""  # noqa: E501
+"""
 
 
 def servers(stage, **configs):

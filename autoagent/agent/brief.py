@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from autoagent.agent.confirm import agrees
 from autoagent.core.command import Schema, choice, list_of, object_of, text_of
 from autoagent.core.errors import Mistake, Refused
 from autoagent.core.events import Briefed, Deliverable
@@ -17,6 +18,7 @@ from autoagent.workspace.files import Files
 MOST_FILES = 30
 MOST_TEMPLATES = 50
 MOST_CHARACTERS = 12_000  # of the user's words
+ASKS_FOR_WEB = "Do they ask for a search of the internet?"
 READ, FOLLOW, MENTIONED = "read", "follow", "mentioned"
 
 
@@ -59,14 +61,6 @@ class Briefer:
             in_sources = not self._files.exists(name) and self._files.exists(f"sources/{name}")
             return self._files.workspace.relative(f"sources/{name}" if in_sources else name)
         return name
-
-    def _agrees(self, words: str, question: str, default: str) -> bool:
-        schema = object_of({"answer": choice(default, "no" if default == "yes" else "yes")})
-        try:
-            said = self._model.ask_json(conversation("confirm", words=words, question=question), "confirm", schema, 20)
-        except Refused:
-            return default == "yes"
-        return bool(said["answer"] == "yes")
 
     def _schema(self, paths: dict[str, str], templates: list[str], asks_web: bool) -> Schema:
         """A file that is not there is owed unless the model says otherwise, and one that is there is only read."""
@@ -128,10 +122,12 @@ class Briefer:
             work.append(_deliverable("", said["result"]))
         chosen = [one["template"] for one in work if one["template"]]
         unchosen = [name for name in named if name not in chosen and name not in self._required]
-        chosen += [name for name in unchosen if self._agrees(words, f"Is the template {name[:-3]} to be used?", "yes")]
+        for name in unchosen:
+            if agrees(self._model, words, f"Is the template {name[:-3]} to be used?", default=True):
+                chosen.append(name)
         web = said.get("web", "unsaid")
         # Asked again by itself, since a wrong yes would send words about the user's documents to a search engine.
-        if web == "asked" and documents and not self._agrees(words, "Do they ask for a search of the internet?", "no"):
+        if web == "asked" and documents and not agrees(self._model, words, ASKS_FOR_WEB, default=False):
             web = "unsaid"
         return Briefed(
             work=work,

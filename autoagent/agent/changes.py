@@ -3,6 +3,7 @@
 import re
 from contextlib import suppress
 
+from autoagent.agent.confirm import confirms
 from autoagent.core.command import choice, list_of, object_of
 from autoagent.core.errors import AgentError, Refused
 from autoagent.core.events import Briefed, Change, Planned
@@ -18,29 +19,6 @@ MOST_CHANGES = 12
 SHOWN = 10_000  # characters of all files together
 GLIMPSE = 400  # characters of each file, for planning
 NEW_PATH = {"type": "string", "pattern": r"^[A-Za-z0-9][A-Za-z0-9_/-]{0,60}\.[a-z]{1,4}$"}
-QUESTIONS = {
-    "write": "Do they ask for a change to the content of {path}?",
-    "move": "Do they ask for {path} to be moved or renamed?",
-    "delete": "Do they ask for {path} to be deleted?",
-}
-OPPOSITE = "Do they ask for {path} to be left untouched?"
-
-
-def confirms(model: Model, words: str, change: Change) -> bool:
-    """Asked on the user's words alone, so that no file can talk the model into it.
-
-    The opposite is asked too, since a weak model says yes to anything.
-    """
-
-    def answer(question: str, name: str) -> str:
-        messages = conversation("confirm_change", words=words, question=question.format(path=change["path"]))
-        return str(model.ask_json(messages, name, object_of({"answer": choice("no", "yes")}), 20)["answer"])
-
-    try:
-        is_asked_for = answer(QUESTIONS[change["do"]], "confirm") == "yes"
-        return is_asked_for and answer(OPPOSITE, "keep") == "no"
-    except Refused:
-        return False
 
 
 class Changes:

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from autoagent.agent.changes import Changes, confirms
+from autoagent.agent.changes import Changes
+from autoagent.agent.confirm import confirms
 from autoagent.agent.finish import Finish
 from autoagent.agent.history import History
 from autoagent.agent.ruts import Ruts, key_of

@@ -8,21 +8,18 @@ from dataclasses import replace
 from typing import Any
 
 from autoagent.core.command import Schema, list_of, object_of, text_of
-from autoagent.core.language import coverage, stems
 from autoagent.core.prompts import conversation
 from autoagent.core.text import one_line
-from autoagent.evidence.citations import as_evidence
 from autoagent.evidence.dates import dates
-from autoagent.evidence.quantities import quantities
 from autoagent.evidence.results import Queries
-from autoagent.evidence.support import unsupported
 from autoagent.fill.answers import Answer, Piece
 from autoagent.fill.ask_figures import FigureAsker
 from autoagent.fill.ask_sheets import ask_for_query
-from autoagent.fill.check import type_fault
 from autoagent.fill.gather import Gatherer, as_text
 from autoagent.fill.job import Job
 from autoagent.fill.judge import CLEAR, LIKELY, POSSIBLE, SURE, Judge
+from autoagent.fill.locate import located, resting_on
+from autoagent.fill.questions import could_hold, is_field, with_label, wordings
 from autoagent.fill.rows import RowFinder
 from autoagent.fill.subjects import names
 from autoagent.fill.tasks import Absent, Draft, Excerpt, Group, Look, Task, Value
@@ -37,41 +34,8 @@ SHORT = 160  # characters, at which a short answer is cut off
 PLAIN = 0.95  # odds at which no other quotation is tried
 UNRELATED = 0.1
 DOUBT = "the model is not sure that its passage says this"
-TIME_UNITS = ("year", "month", "week", "day", "hour", "minute", "second")
 GROUNDED = 0.75  # the share of a short answer's words that its excerpts must have
 REWORDED = 0.4  # the same for a sentence in the model's own words
-
-
-def _words(excerpt: Excerpt) -> str:
-    return f"{excerpt.passage.heading} {excerpt.text}"
-
-
-def _could_hold(slot: Slot, text: str) -> bool:
-    if slot.kind == "period":
-        return bool(dates(text)) or any(one.unit.name in TIME_UNITS for one in quantities(text, words=True))
-    return slot.kind != "date" or not type_fault(slot, text)
-
-
-def _is_field(slot: Slot) -> bool:
-    """Whether its label names what it holds, as on a form."""
-    return 0 < len(slot.label) <= 30 and not slot.label.endswith(("?", "？")) and not slot.row
-
-
-def _with_label(slot: Slot) -> str:
-    """The label often says more exactly what is meant."""
-    is_in_it = not slot.label or slot.row or coverage(slot.label, slot.question) == 1 or slot.kind == "period"
-    return slot.full_question if is_in_it else f"{slot.full_question} ({slot.label})"
-
-
-def _wordings(slot: Slot) -> list[str]:
-    """A second one is tried where the answer to the first is not in the quotation."""
-    asked = f"{_with_label(slot)} Answer in a few words."
-    if slot.kind != "name":
-        return [asked]
-    words = f" ({slot.words})" if slot.words else ""
-    whose = "" if slot.document or not slot.subject else f" of {slot.subject}"
-    first = f"Name the {slot.label}{words}{whose}, in full." if _is_field(slot) else asked
-    return [first, f"{slot.full_question} Copy the few words that say so."]
 
 
 def _distinct(items: list[str]) -> list[str]:
@@ -80,30 +44,6 @@ def _distinct(items: list[str]) -> list[str]:
     for item in items:
         kept += [] if any(names(item, other) for other in kept) else [item]
     return kept
-
-
-def _resting_on(said: str, excerpts: list[Excerpt], question: str) -> Piece:
-    used = excerpts if len(excerpts) <= 2 else sorted(excerpts, key=lambda one: -coverage(question, one.text))[:2]
-    return Piece(said, list(dict.fromkeys(one.passage.id for one in used)), quote=" ".join(one.text for one in used))
-
-
-def located(said: str, excerpts: list[Excerpt], least: float, near: str = "") -> Piece | None:
-    """The answer with the one or two excerpts that it came from. `near` settles a tie."""
-
-    def fit(one: Excerpt) -> tuple[int, float, float]:
-        missing = unsupported(said, [as_evidence(one.passage, one.text)])
-        return -len(missing), round(coverage(said, _words(one)), 1), coverage(f"{said} {near}", one.text)
-
-    used = sorted(excerpts, key=fit, reverse=True)[:1]
-    rest = stems(said) - stems(" ".join(map(_words, used)))
-    second = max(excerpts, key=lambda one: len(rest & stems(one.text)), default=None)
-    if second and len(rest & stems(second.text)) >= max(1, len(stems(said)) / 5):
-        used.append(second)
-    has_figures = bool(quantities(said) or dates(said))
-    backed = has_figures and not unsupported(said, [as_evidence(one.passage, one.text) for one in used])
-    if not used or (coverage(said, " ".join(map(_words, used))) < least and not (backed and len(stems(said)) <= 4)):
-        return None
-    return Piece(said, list(dict.fromkeys(one.passage.id for one in used)), quote=" ".join(one.text for one in used))
 
 
 class SlotAsker:
@@ -167,7 +107,7 @@ class SlotAsker:
         """Those that could hold a value of the slot's kind, and were not seen before."""
         slot, seen = task.slot, set(task.seen)
         return self._gatherer.ranked(
-            group, question, [*task.search, *search], lambda one: one not in seen and _could_hold(slot, one.text)
+            group, question, [*task.search, *search], lambda one: one not in seen and could_hold(slot, one.text)
         )
 
     def _short(self, group: Group, task: Task) -> Draft:
@@ -186,7 +126,7 @@ class SlotAsker:
         odds = self._odds(slot, opening)
         if odds >= SURE:
             return self._answer(slot, opening, odds)
-        if slot.kind == "name" and odds >= LIKELY and _is_field(slot):
+        if slot.kind == "name" and odds >= LIKELY and is_field(slot):
             task.seen += closing
             return self._answer(slot, opening + closing, None)
         odds, best = self._best_quotation(group, task)
@@ -210,18 +150,18 @@ class SlotAsker:
         return max(judged, key=lambda pair: pair[0], default=(0.0, []))
 
     def _odds(self, slot: Slot, excerpts: list[Excerpt]) -> float:
-        if not excerpts or not _could_hold(slot, text := as_text(excerpts)):
+        if not excerpts or not could_hold(slot, text := as_text(excerpts)):
             return 0.0
-        if slot.kind == "period" and _is_field(slot):  # documents are full of periods, so it must be the very one
+        if slot.kind == "period" and is_field(slot):  # documents are full of periods, so it must be the very one
             return self._judge.states(text, slot.label, slot.full_question)
-        odds = self._judge.answers(text, _with_label(slot))
-        if odds < PLAIN and slot.kind == "name" and _is_field(slot) and (slot.document or not slot.subject):
+        odds = self._judge.answers(text, with_label(slot))
+        if odds < PLAIN and slot.kind == "name" and is_field(slot) and (slot.document or not slot.subject):
             return max(odds, self._judge.states(text, slot.label))  # the user's own word may be the clearer one
         return odds
 
     def _answer(self, slot: Slot, excerpts: list[Excerpt], odds: float | None) -> Draft:
         """Without `odds` that the quotation answers the question, the answer itself is put to the model."""
-        for question in _wordings(slot):
+        for question in wordings(slot):
             if piece := self._read_off(slot, question, excerpts):
                 break
         else:
@@ -237,12 +177,12 @@ class SlotAsker:
         return Value([piece], "" if is_sure else DOUBT)
 
     def _read_off(self, slot: Slot, question: str, excerpts: list[Excerpt]) -> Piece | None:
-        key = slot.label if _is_field(slot) else "answer"
+        key = slot.label if is_field(slot) else "answer"
         value = {"anyOf": [text_of(SHORT), list_of(text_of(100), 1, 6)]} if slot.kind == "name" else text_of(SHORT)
         form = f" Write it like: {slot.example}." if slot.example else ""
         said = self._ask(excerpts, f"{question}{form}", object_of({key: value}), 120)[key]
         text = one_line(said if isinstance(said, str) else "; ".join(_distinct(said)))
-        return located(text, excerpts, GROUNDED, question) if _could_hold(slot, text) and "__" not in text else None
+        return located(text, excerpts, GROUNDED, question) if could_hold(slot, text) and "__" not in text else None
 
     def _chosen(self, group: Group, task: Task) -> Draft:
         """The quotation is found by the row's own words, and widened once if no choice stands out."""
@@ -269,7 +209,7 @@ class SlotAsker:
         if not max(totals):
             return Absent()
         said = slot.choices[totals.index(max(totals))]
-        return Value([_resting_on(said, tries[0], focus)], "" if max(totals) >= CLEAR * sum(totals) else DOUBT)
+        return Value([resting_on(said, tries[0], focus)], "" if max(totals) >= CLEAR * sum(totals) else DOUBT)
 
     def _yes_or_no(self, task: Task, excerpts: list[Excerpt]) -> Draft:
         """Silence is no "No"."""
@@ -278,7 +218,7 @@ class SlotAsker:
         yes = self._judge.affirms(text, question)
         if yes < SURE and self._judge.answers(text, question) < POSSIBLE:
             return Absent()
-        piece = _resting_on("Yes" if yes >= 0.5 else "No", excerpts, question)
+        piece = resting_on("Yes" if yes >= 0.5 else "No", excerpts, question)
         return Value([piece], "" if max(yes, 1 - yes) >= CLEAR else DOUBT)
 
     def _sentences(self, group: Group, task: Task) -> Draft:

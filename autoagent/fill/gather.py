@@ -72,6 +72,7 @@ class Gatherer:
     def __init__(self, sources: Sources, library: Library, model: Model, job: Job) -> None:
         self._sources, self._archive, self.library = sources, sources.archive, library
         self._model, self._job = model, job
+        self._last_whole: tuple[object, list[Excerpt] | None] = None, None  # each slot of a group asks for it again
 
     def _by_words(self, query: str, locations: list[str]) -> list[int]:
         depth = DEPTH if self._model.profile.by_sentence else 4 * DEPTH
@@ -142,6 +143,13 @@ class Gatherer:
     def everything(self, group: Group) -> list[Excerpt] | None:
         """All that the sources say of the group's subject, if that fits."""
         ties, tokens = self.library.ties(group), min(self._model.profile.whole, self._model.room * 6 // 10)
+        asked, (last, excerpts) = (group, ties, tokens), self._last_whole
+        if asked != last:
+            excerpts = self._read_through(group, ties, tokens)
+            self._last_whole = asked, excerpts
+        return None if excerpts is None else list(excerpts)
+
+    def _read_through(self, group: Group, ties: Ties, tokens: int) -> list[Excerpt] | None:
         read_through = ties.own or ties.shared
         if not self._archive.is_shorter(read_through, tokens * 5):
             return None

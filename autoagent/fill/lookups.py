@@ -18,6 +18,11 @@ def _literal(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
+def _leading_number(column: str) -> str:
+    """A bare CAST would make 0 of "n/a", which would then be the lowest."""
+    return f"CASE WHEN ltrim({column}, '-') GLOB '[0-9]*' THEN CAST({column} AS NUMERIC) END"
+
+
 def _words(text: str) -> str:
     """A number with its separators is one word."""
     return f" {' '.join(_WORD.findall(split_cjk(text.casefold())))} "
@@ -125,7 +130,7 @@ class Lookups:
         if how in ("highest", "lowest"):
             compared = [self.filters[one][0] for one in dict.fromkeys(filters) if one in self.named]
             column = next((one for one in compared if compared.count(one) > 1), column)  # one of those that were named
-            key = f"CAST({other} AS NUMERIC)" if self.columns[other].type == "TEXT" else other
+            key = _leading_number(other) if self.columns[other].type == "TEXT" else other
             best = f"(SELECT {'MAX' if how == 'highest' else 'MIN'}({key}) {rows})"
             return f"SELECT {column} {rows} {'AND' if condition else 'WHERE'} {key} = {best}"
         if how == "same":

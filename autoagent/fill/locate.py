@@ -1,0 +1,37 @@
+"""Finds the excerpts that an answer came from, for a model that names none."""
+
+from autoagent.core.language import coverage, stems
+from autoagent.evidence.citations import as_evidence
+from autoagent.evidence.dates import dates
+from autoagent.evidence.quantities import quantities
+from autoagent.evidence.support import unsupported
+from autoagent.fill.answers import Piece
+from autoagent.fill.tasks import Excerpt
+
+
+def _words(excerpt: Excerpt) -> str:
+    return f"{excerpt.passage.heading} {excerpt.text}"
+
+
+def resting_on(said: str, excerpts: list[Excerpt], question: str) -> Piece:
+    used = excerpts if len(excerpts) <= 2 else sorted(excerpts, key=lambda one: -coverage(question, one.text))[:2]
+    return Piece(said, list(dict.fromkeys(one.passage.id for one in used)), quote=" ".join(one.text for one in used))
+
+
+def located(said: str, excerpts: list[Excerpt], least: float, near: str = "") -> Piece | None:
+    """The answer with the one or two excerpts that it came from. `near` settles a tie."""
+
+    def fit(one: Excerpt) -> tuple[int, float, float]:
+        missing = unsupported(said, [as_evidence(one.passage, one.text)])
+        return -len(missing), round(coverage(said, _words(one)), 1), coverage(f"{said} {near}", one.text)
+
+    used = sorted(excerpts, key=fit, reverse=True)[:1]
+    rest = stems(said) - stems(" ".join(map(_words, used)))
+    second = max(excerpts, key=lambda one: len(rest & stems(one.text)), default=None)
+    if second and len(rest & stems(second.text)) >= max(1, len(stems(said)) / 5):
+        used.append(second)
+    has_figures = bool(quantities(said) or dates(said))
+    backed = has_figures and not unsupported(said, [as_evidence(one.passage, one.text) for one in used])
+    if not used or (coverage(said, " ".join(map(_words, used))) < least and not (backed and len(stems(said)) <= 4)):
+        return None
+    return Piece(said, list(dict.fromkeys(one.passage.id for one in used)), quote=" ".join(one.text for one in used))
