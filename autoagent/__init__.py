@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from autoagent.commands.session import Session
     from autoagent.core import events
     from autoagent.core.command import command
-    from autoagent.core.errors import Mistake, Refused, UsageError
+    from autoagent.core.errors import Mistake, Refused, StorageError, UsageError
 
 # Each name loads on first use, so that `autoagent status` does not pay for the agent.
 _HOMES = {
@@ -23,12 +23,13 @@ _HOMES = {
     "api.watch": ("status", "tell"),
     "commands.session": ("Session",),
     "core.command": ("command",),
-    "core.errors": ("Mistake", "Refused", "UsageError"),
+    "core.errors": ("Mistake", "Refused", "StorageError", "UsageError"),
 }
 __all__ = [
     "Mistake",
     "Refused",
     "Session",
+    "StorageError",
     "UsageError",
     "batch",
     "command",

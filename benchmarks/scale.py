@@ -11,7 +11,8 @@ from common import cli, ms, prose, staged, table, timed, words
 from stage import DONE, do, write
 
 import autoagent
-from autoagent.api.opening import open_files
+from autoagent.api.opening import open_files, open_model
+from autoagent.core.environment import load_settings
 from autoagent.core.events import ignore
 from autoagent.core.settings import Settings
 from autoagent.memory.recall import recall
@@ -33,8 +34,8 @@ def archive():
         yield "A run that indexes 1,000 documents of 50 KB", f"{wall:.1f} s, {memory:.0f} MB"
         rng = random.Random(1)
         queries = [words(rng, rng.randint(1, 8)) for _ in range(50)]
-        with open_files(stage.root) as files:
-            sources = Sources(Settings(embeddings="off"), files, ignore, bool)
+        with open_files(stage.root) as files, open_model(load_settings({}), files, ignore) as model:
+            sources = Sources(Settings(embeddings="off"), files, ignore, model)
             count = sources.archive.newest()
             yield (
                 f"Finding passages among {count:,}",
@@ -46,7 +47,7 @@ def archive():
                 "insert into vectors values (?, ?, ?)",
                 [(n, MODELS["english"], v.tobytes()) for n, v in enumerate(vectors, 1)],
             )
-            sources = Sources(Settings(embeddings="english"), files, ignore, bool)
+            sources = Sources(Settings(embeddings="english"), files, ignore, model)
             first = timed(lambda: recall("warm", sources))
             yield (
                 "The same by words and meaning, for `recall`",

@@ -6,7 +6,7 @@ import re
 
 from autoagent import Refused, Session, command
 
-MODEL = "gpt-image-2"
+MODEL = "gpt-image-2.6-flare"
 MOST_TOKENS = 8000
 MOST_DOLLARS = 0.30  # held for each image, and charged where the endpoint's usage has no known price
 SUFFIXES = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpg", b"RIFF": "webp"}

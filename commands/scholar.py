@@ -34,6 +34,7 @@ def _papers(session: Session, papers: list[tuple[str, str, str, str]]) -> str:
 @command(effect="fetch")
 def search_arxiv(session: Session, query: str) -> str:
     """Find preprints, with their abstracts."""
+    session.check_search(query)
     terms = " AND ".join(f"all:{word}" for word in _words(query))
     if since := session.settings.since.replace("-", ""):
         terms += f" AND submittedDate:[{since}0000 TO 299912312359]"
@@ -53,6 +54,7 @@ def search_arxiv(session: Session, query: str) -> str:
 @command(effect="fetch")
 def search_openalex(session: Session, query: str) -> str:
     """Find published papers, with their abstracts."""
+    session.check_search(query)
     settings, own = session.settings, session.settings.secret("OPENALEX_URL", trusted=True)
     params = {
         "search": " ".join(_words(query)),

@@ -164,7 +164,7 @@ def test_sources_are_copied_without_losing_a_namesake(stage):
     stage.run("Notes", source=["one", "two/a.md"])
     (stage.home / "one/a.md").write_text("newer")
     stage.run("Notes", source=["one"])
-    assert (stage.get("sources/a.md"), stage.get("sources/a (2).md")) == ("newer", "two")
+    assert (stage.get("sources/one/a.md"), stage.get("sources/a.md")) == ("newer", "two")
     with pytest.raises(autoagent.UsageError, match="no file or folder"):
         stage.run("Notes", source="absent")
 

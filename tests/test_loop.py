@@ -15,7 +15,7 @@ CONTEXT += "### Deliverables\nNotes.\n### Guidance\nBrief.\n"
 def test_the_answer_is_the_reason_and_the_first_prompt_is_small(stage):
     stage.script = [do("task_complete", reason="It is [bold]42[/oops].")]
     assert stage.cli("run", "What", "is", "it?", "-c") == 0 and "It is [bold]42[/oops]." in stage.out
-    assert len(stage.steps[0]) < 3400 and "Model: scripted (named in the environment)" in stage.out
+    assert len(stage.steps[0]) < 3400 and "Model: scripted (named in the environment, at http" in stage.out
 
 
 def test_the_prompt_only_grows_at_its_end_until_it_folds_and_recall_brings_results_back(stage):

@@ -39,7 +39,7 @@ def test_a_local_dotenv_cannot_widen_anything_or_get_a_key_from_elsewhere(stage,
         and "execute_python" not in stage.steps[0]
         and "/a" not in stage.visits
     )
-    assert "Did you mean AUTOAGENT_MAX_TOKENS" in str(stage.of("notice")) and len(stage.of("notice")) == 3
+    assert "Did you mean AUTOAGENT_MAX_TOKENS" in str(stage.of("notice")) and len(stage.of("notice")) == 4
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 from stage import DONE, do, write
 
 from autoagent.core.errors import Mistake
-from autoagent.documents.merge import merge
+from autoagent.documents.merge import Lines
+from autoagent.documents.merge import merge as merge_lines
 from autoagent.templates.conform import problems
 from autoagent.templates.folder import starters
 from autoagent.templates.template import Repeat, parse
@@ -151,6 +152,10 @@ def test_offered_optional_and_model_made_templates_do_not_bind(stage):
         and stage.outputs[2] == "- offered.md\n- o.md\n- mine.md"
         and PIER in stage.outputs[3]
     )
+
+
+def merge(base, mine, new):
+    return merge_lines(Lines.of(base), mine, Lines.of(new))
 
 
 def test_merging_keeps_edits_down_to_the_cell_and_the_user_wins():

@@ -103,7 +103,7 @@ def test_a_full_disk_ends_the_run_resumably(stage):
     stage.then = lambda _: do("append_to_file", file="a.md", text=f"{next(numbers)} {'x' * 9000}\n")
     limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))  # noqa: E731
     assert stage.cli("run", "Count", "-c", "--json", preexec_fn=limit) == 1
-    assert "Cannot write to the disk" in json.loads(stage.out.splitlines()[-1])["reason"]
+    assert "Free some space" in json.loads(stage.out.splitlines()[-1])["reason"]
     stage.then = DONE
     assert stage.resume().status == "complete"
     lines = [int(line.split()[0]) for line in stage.get("a.md").splitlines()]

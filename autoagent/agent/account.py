@@ -32,6 +32,14 @@ def count_sources(state: RunState, ended: RunEnded, files: Files, archive: Archi
     return [f"{url}, read {time.strftime('%Y-%m-%d %H:%M', time.localtime(at))}" for url, at in reused.items()]
 
 
+def _replaced(state: RunState, files: Files) -> list[str]:
+    """Not those that were only moved."""
+    now = {one.after for one in state.changed.values()}
+    lost = [one for one in state.changed.values() if one.before and not one.was_ours and one.before not in now]
+    kept = {one.path: files.versions.whole(one.before or "") for one in lost if files.versions.has(one.before or "")}
+    return [inert(f"{path}, kept at {file.relative_to(files.workspace.root)}") for path, file in kept.items()]
+
+
 def write_account(state: RunState, ended: RunEnded, reused: list[str], files: Files) -> str:
     remarks: dict[str, list[str]] = {"Unsure": [], "Not found": [], "Shortened": []}
     for path, filled in state.filled.items():
@@ -43,6 +51,8 @@ def write_account(state: RunState, ended: RunEnded, reused: list[str], files: Fi
         "Not delivered": map(inert, ended.gaps),
         **remarks,
         "Sources that failed": (inert(f"{location}: {cause}") for location, cause in state.failed.items()),
+        "Your files that were replaced or deleted": _replaced(state, files),
+        "Notices": map(inert, dict.fromkeys(state.notices)),
         "Pages reused from an earlier run": map(inert, reused),
         "Assumed in place of asking": map(inert, state.assumptions),
         "Cost": [

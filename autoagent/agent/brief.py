@@ -36,6 +36,10 @@ def _forms(templates: Sequence[str], bounded: bool) -> list[Schema]:
     return forms
 
 
+def _is_short_for(name: str, path: str) -> bool:
+    return path.startswith("sources/") and "sources/" not in name
+
+
 def _deliverable(file: str, said: dict[str, Any]) -> Deliverable:
     return Deliverable(
         form=said["form"],
@@ -58,8 +62,8 @@ class Briefer:
     def _path(self, name: str) -> str:
         """A name that cannot be a path here stays as it is typed, and so can never be delivered."""
         with suppress(Mistake):
-            in_sources = not self._files.exists(name) and self._files.exists(f"sources/{name}")
-            return self._files.workspace.relative(f"sources/{name}" if in_sources else name)
+            document = "" if self._files.exists(name) else self._files.workspace.in_sources(name)
+            return document or self._files.workspace.relative(name)
         return name
 
     def _schema(self, paths: dict[str, str], templates: list[str], asks_web: bool) -> Schema:
@@ -67,7 +71,7 @@ class Briefer:
         fields: dict[str, Schema] = {}
         form = {"$ref": "#/$defs/form"}
         for name, path in paths.items():
-            if name != path and path == f"sources/{name}":  # the document, or a new file of the same name
+            if _is_short_for(name, path):  # the document, or a new file of the same name
                 fields[name] = {"anyOf": [choice(READ), form]}
             elif self._files.workspace.protection(path) or path.startswith("templates/"):
                 fields[name] = choice(READ)
@@ -114,7 +118,7 @@ class Briefer:
         except Refused:
             said = {name: READ if self._files.exists(path) else {"form": "other"} for name, path in paths.items()}
         work = [
-            _deliverable(name if path == f"sources/{name}" else path, said[name])
+            _deliverable(name if _is_short_for(name, path) else path, said[name])
             for name, path in paths.items()
             if isinstance(said[name], dict)
         ]

@@ -1,8 +1,6 @@
 """Runs a step's commands: intent first, then the effect, then the result. It also finishes a half-done step."""
 
-import errno
 import json
-import math
 import threading
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -13,15 +11,13 @@ from autoagent.agent.reply import Call, needed
 from autoagent.agent.ruts import Ruts, key_of
 from autoagent.commands.session import Session
 from autoagent.core.command import Command
-from autoagent.core.errors import Mistake, Refused
+from autoagent.core.errors import DISK_FULL, Mistake, Refused
 from autoagent.core.events import CommandDone, CommandStarted, FileChanged
 from autoagent.core.settings import redact
 from autoagent.core.text import digest, plain
-from autoagent.core.threads import side_by_side, within
-from autoagent.model.budget import Budget
+from autoagent.core.threads import side_by_side
 from autoagent.sources.formats.extract import Document
 
-DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 GRACE_SECONDS = 2  # for a document to be rendered with its gaps
 RESUME_THEMSELVES = ("fill_template", "answer_question", "make_table", "research")
 ALREADY_INDEXED = ("read_file", "browse_website", "recall", "search_files", "help")
@@ -38,17 +34,6 @@ def _undo(session: Session, changes: list[FileChanged]) -> bool:
     for change in first.values():
         files.undo(change)
     return True
-
-
-def _in_time(work: Callable[[], object], budget: Budget) -> object:
-    """A slow page or tool cannot outlast the time limit."""
-    if math.isinf(budget.seconds_left):
-        return work()
-    try:
-        return within(budget.seconds_left + GRACE_SECONDS, work)
-    except TimeoutError:
-        budget.check_time()
-        raise
 
 
 class Dispatcher:
@@ -114,9 +99,8 @@ class Dispatcher:
             raise Mistake("Refused: you have just tried exactly this, and it brought nothing. Do something else.")
         session.model.budget.check_time()
         session.emit(CommandStarted(command.name))
-        result = _in_time(
-            partial(command.function, *[session] * command.wants_session, **call["args"]), session.model.budget
-        )
+        work = partial(command.function, *[session] * command.wants_session, **call["args"])
+        result = session.model.budget.in_time(work, GRACE_SECONDS)
         return result if isinstance(result, str) else "Done." if result is None else json.dumps(result, default=str)
 
     def _record(self, call: Call, session: Session, ok: bool, text: str) -> None:

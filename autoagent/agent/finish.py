@@ -1,5 +1,6 @@
 """The finish check: what must hold before a run may call itself complete."""
 
+import re
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from autoagent.core.errors import AgentError
 from autoagent.core.text import decode, digest, some
 from autoagent.documents.check import Checker
 from autoagent.evidence.citations import cite
+from autoagent.evidence.verify import Finding
 from autoagent.model.client import Model
 from autoagent.sources.archive import Archive
 from autoagent.templates.conform import problems
@@ -102,20 +104,26 @@ class Finish:
 
     def citation_faults(self, agent: str | None = None) -> list[str]:
         """Faults that were there before the run, or that the user typed since, are not the run's."""
-        texts = {
-            path: text for path, text in self._texts(agent).items() if "[^" in text or "://" in text or "](" in text
-        }
-        checker, found = Checker(self.files) if texts else None, []
-        for path, text in texts.items():
-            assert checker
-            change, file, versions = self.state.changed[path], self.files.workspace.root / path, self.files.versions
-            faults = checker.check(file, text).faults
-            if faults and change.after:
-                before = decode(versions.read(change.before)) if change.before else ""
-                old = Counter(fault.text for fault in checker.check(file, before).faults)
-                own = Counter(fault.text for fault in checker.check(file, decode(versions.read(change.after))).faults)
-                found += [f"{path}, line {fault.line}: {fault.text}." for fault in faults if fault.text in own - old]
-        return found
+        has_slots = bool(self.state.templates or self.state.filled)
+        texts = self._texts(agent)
+        checked = [path for path, text in texts.items() if has_slots or re.search(r"\[\^|://|]\(", text)]
+        checker = Checker(self.files) if checked else None
+        return [fault for path in checked if checker for fault in self._new_faults(checker, path, texts[path])]
+
+    def _new_faults(self, checker: Checker, path: str, text: str) -> list[str]:
+        change, file = self.state.changed[path], self.files.workspace.root / path
+
+        def faults_in(text: str) -> list[Finding]:
+            report = checker.check(file, text)
+            return report.faults + ([] if path in self.state.filled else report.outdated)
+
+        def counted(version: str | None) -> Counter[str]:
+            earlier = decode(self.files.versions.read(version)) if version else ""
+            return Counter(re.sub(r"\[\^\w+]", "", fault.text) for fault in faults_in(earlier))
+
+        faults = faults_in(text)
+        own = counted(change.after) - counted(change.before) if faults else ()
+        return [f"{path}, line {one.line}: {one.text}." for one in faults if re.sub(r"\[\^\w+]", "", one.text) in own]
 
     def missing(self) -> list[str]:
         absent = [f"The goal asks for {name}, which does not exist." for name in self.absent_files()]
@@ -128,7 +136,7 @@ class Finish:
             report = Checker(self.files).check(
                 self.files.workspace.root / "answer", cite(reason, Archive(self.files.db))
             )
-            found += [f"In your answer, {fault.text}." for fault in report.faults]
+            found += [f"In your answer, {fault.text}." for fault in report.faults + report.outdated]
         found = found or [
             f"The checklist's item is not delivered: {item}" for item in checklist.undelivered(reason, model)
         ]
@@ -145,6 +153,7 @@ class Finish:
         gaps = [f"{name} was left as it is." for name in owed if f"write {name}" in refused]
         for path, filled in self.state.filled.items():
             text = self.files.text(path) if self.files.exists(path) else ""
+            gaps += [f"{path}: {one}." for one in filled.left_out]
             if filled.not_checked and "Not checked" in text:
                 gaps.append(f"{path}: not checked: {some(filled.not_checked, 10)}.")
             elif not filled.found and filled.unsure and "Unsure" in text:

@@ -108,7 +108,7 @@ class Lead:
     def _is_due(self, path: str) -> bool:
         """Whether a filled document has gaps from an earlier sitting, or predates something that the user said."""
         filled, notes = self._state.filled[path], self._history.notes
-        bearing = ("told", "instructions", f"template:{filled.template}")
+        bearing = ("told", "instructions", "documents", f"template:{filled.template}")
         changed = max((note.at for key, note in notes.items() if key.startswith(bearing)), default=0.0)
         return bool(filled.not_checked and filled.at < self._began) or filled.at < changed
 

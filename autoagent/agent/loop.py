@@ -21,7 +21,7 @@ from autoagent.core.events import Event, Folded, Noted, Replied, Spent
 from autoagent.core.mentions import files_in
 from autoagent.core.prompts import prompt
 from autoagent.model.budget import Request
-from autoagent.model.client import Overflow
+from autoagent.model.client import Filtered, Overflow
 
 if TYPE_CHECKING:
     from autoagent.agent.run import Run
@@ -95,6 +95,11 @@ class Agent:
             try:
                 reply = model.chat(squeezed(messages, model.room), "step", schema, model.profile.step_reply)
             except Overflow:
+                continue
+            except Filtered as error:
+                if not (self.history.turn and self.history.turns):
+                    raise Halt("failed", f"The goal cannot be sent: {error}. Word it differently.") from None
+                self.emit(Folded(self.history.turn.reply.step))  # the results that it objects to leave the prompt
                 continue
             return read_reply(reply, self.commands)
         raise Halt("failed", f"The goal does not fit the model's window of {model.window:,} tokens. Use a larger one.")

@@ -1,9 +1,8 @@
 """One sitting of a run: its parts, the one place where events are recorded, and its ending."""
 
-import sqlite3
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -18,7 +17,7 @@ from autoagent.agent.team import Team
 from autoagent.commands.registry import built_in
 from autoagent.core import events as e
 from autoagent.core.command import Command
-from autoagent.core.errors import AgentError, Halt, Interrupted
+from autoagent.core.errors import AgentError, Halt, Interrupted, StorageError
 from autoagent.core.mentions import list_items
 from autoagent.core.settings import Settings, redact
 from autoagent.core.text import urls
@@ -26,7 +25,7 @@ from autoagent.documents.make import DocumentMaker, Request
 from autoagent.evidence.citations import cite
 from autoagent.evidence.results import Queries
 from autoagent.memory import instructions, notes
-from autoagent.model.budget import Budget
+from autoagent.model.budget import Budget, Exhausted
 from autoagent.model.client import Model
 from autoagent.model.connection import Connection
 from autoagent.sources.collection import Sources
@@ -49,6 +48,7 @@ class Shared:
     connection: Connection | None = None
     commands: Mapping[str, Command] | None = None
     pace: Pace | None = None
+    inputs: str = ""  # changes whenever a row's documents or templates do
 
 
 class Run:
@@ -76,7 +76,7 @@ class Run:
         self.approver = Approver(self._ask)
         self.files = replace(files, emit=self.record, markdown_only=settings.markdown_only)
         self.model = Model(connection, settings, shared.budget or Budget(settings, self.state.usage), self.record)
-        self.sources = Sources(settings, self.files, self.record, lambda: self.model.profile.helpers, shared.pace)
+        self.sources = Sources(settings, self.files, self.record, self.model, shared.pace)
         self.queries = Queries(self.sources.archive)
         self.templates = Folder(self.files, self.state.templates, self.record)
         self.finish, self.checklist = Finish(self.files, self.state), Checklist(self.files, self.state)
@@ -168,6 +168,8 @@ class Run:
         self.sources.archive.cache("model", vars(self.state.model) if self.state.model else None)
         if self.state.gaps and not (main.history.turn and main.history.turn.open):
             self.record(e.Noted("The run was resumed, with these gaps:\n" + "\n".join(self.state.gaps[:10])))
+        if self.state.inputs_changed > main.history.notes.get("documents", e.Noted("", at=0.0)).at:
+            self.record(e.Noted("The user's documents have changed. Bring your files up to date.", "documents", True))
         if main.history.turn or "opening" in main.history.notes:
             return
         if settings.clarify:
@@ -181,13 +183,25 @@ class Run:
         if items:
             self.checklist.create(items)
 
-    def _write_up(self, closing: bool) -> None:
-        """An early ending still leaves each required document, with its gaps marked."""
-        maker = replace(self.maker, closing=closing)
-        for name in self.finish.open_templates():
+    def _write_up(self, maker: DocumentMaker, unstarted: bool) -> None:
+        """An early ending still leaves each document so far, with its gaps marked."""
+        for path, (template, request) in list(maker.under_way.items()):
+            with suppress(AgentError):
+                maker.fill(template, path, request)
+        for name in self.finish.open_templates() if unstarted else ():
             with suppress(AgentError):
                 path = self.files.resolve(file_for(name, self.state, self.templates, self.files))
                 maker.fill(self.templates.get(name), path, self.request(self.state.goal))
+
+    def _save_what_is_known(self) -> None:
+        """With no further call, since a stop must be quick."""
+        self.model.stop.set()
+        if self.maker.under_way:
+            self.model.budget.close()
+            model = Model(self.model.connection, self.settings, Exhausted("the run was interrupted"), e.ignore)
+            sources = Sources(self.settings, self.files, e.ignore, model)
+            with suppress(OSError, StorageError, KeyboardInterrupt):
+                self._write_up(replace(self.maker, model=model, sources=sources, closing=True), unstarted=False)
 
     def _work(self) -> e.RunEnded:
         try:
@@ -198,8 +212,8 @@ class Run:
             ended = e.RunEnded("limit" if spent else "incomplete" if gaps else "complete", reason)
         except Halt as halt:
             ended = e.RunEnded(halt.status, str(halt))
-            if halt.status in ("limit", "stuck") and not self._ask and self.state.model:
-                self._write_up(closing=halt.status == "limit")
+            if halt.status in ("limit", "stuck") and self.state.model:
+                self._write_up(replace(self.maker, closing=halt.status == "limit"), unstarted=not self._ask)
         if ended.status != "failed" and self.state.model:
             for key in (key for key in self.state.told if key.startswith("told:feedback")):
                 if self.agents[""].history.notes.get(key, e.Noted("")).at >= self.began:
@@ -210,17 +224,22 @@ class Run:
         notes.remember(self.state, self.files, self.sources.archive, self.model if ended.status == "complete" else None)
         return ended
 
-    def go(self) -> e.RunEnded:
+    def go(self, news: Sequence[e.Event]) -> e.RunEnded:
         """Work until the run ends. An interruption is recorded, then raised again."""
         try:
+            for event in news:
+                self.record(event)
             return self._end(self._work())
         except (KeyboardInterrupt, Interrupted) as signal:
+            self._save_what_is_known()
             self._end(
                 e.RunEnded("interrupted", "The run was interrupted.", exit_code=143 * isinstance(signal, Interrupted))
             )
             raise
-        except (OSError, sqlite3.OperationalError) as error:
-            cause = getattr(error, "strerror", None) or error
+        except StorageError as error:
+            return self._end(e.RunEnded("failed", str(error)))
+        except OSError as error:
+            cause = error.strerror or error
             return self._end(e.RunEnded("failed", f"Cannot write to the disk ({cause}). Free some space, or mend it."))
         finally:
             self.model.stop.set()
@@ -233,7 +252,7 @@ class Run:
         ended.exit_code = ended.exit_code or EXIT_CODES.get(ended.status, 3)
         ended.files = [path for path in state.files if self.files.exists(path) and path != self.checklist.path]
         ended.usage = vars(state.usage) | {"seconds": round(state.usage.seconds, 1)}
-        with suppress(OSError, sqlite3.Error, AgentError):  # on a full disk, the ending must still be told
+        with suppress(OSError, StorageError, AgentError):  # on a full disk, the ending must still be told
             if ended.status != "complete":
                 unticked = [f"Not ticked off: {item}" for item in self.checklist.open]
                 ended.gaps = [*self.finish.missing(), *self.finish.unresearched(), *unticked]

@@ -1,9 +1,12 @@
 """One run for each row of a table, under one budget."""
 
+import hashlib
+import math
 import threading
 import time
 from collections import Counter
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,23 +14,36 @@ from typing import Any
 from autoagent.agent.run import Shared
 from autoagent.api import intake
 from autoagent.api.opening import open_files, open_model
-from autoagent.api.rows import Row, furnish_row, inputs_of, read_rows, results_csv, run_row, status_of
+from autoagent.api.rows import (
+    Row,
+    Turn,
+    documents_of,
+    furnish_row,
+    read_rows,
+    results_csv,
+    run_row,
+    status_of,
+    templates_of,
+)
 from autoagent.api.runs import open_commands, parse_options
 from autoagent.core import events
 from autoagent.core.environment import load_settings
-from autoagent.core.errors import Interrupted
+from autoagent.core.errors import Interrupted, UsageError
 from autoagent.core.events import Emit, RunEnded
 from autoagent.core.settings import DEFAULT_STEPS, Settings
-from autoagent.core.text import one_line, slug
+from autoagent.core.text import digest, one_line, slug
 from autoagent.core.threads import side_by_side
 from autoagent.model.budget import Budget
 from autoagent.sources.archive import Archive
+from autoagent.sources.originals import Originals
 from autoagent.sources.web import Pace
 from autoagent.workspace.files import Files
 from autoagent.workspace.state import RunState, Usage
 
 RESULTS = "results.csv"
-Work = Callable[[Row], str]
+Work = Callable[[Row, Turn], str]
+FAIR_SHARES = 3  # what a row may spend before the others have had their turn
+LEAST_TURN = Usage(steps=20, tokens=50_000, cost=0.25)
 
 
 def _total(states: list[RunState]) -> Usage:
@@ -37,37 +53,75 @@ def _total(states: list[RunState]) -> Usage:
     return total
 
 
+def _content(file: Path) -> str:
+    with suppress(OSError), file.open("rb") as opened:
+        return hashlib.file_digest(opened, "sha256").hexdigest()
+    return ""
+
+
+def _share(left: float, waiting: int, least: float) -> float:
+    """Never more than half, while another row waits."""
+    return left if waiting < 2 else min(left / 2, max(FAIR_SHARES * left / waiting, least))
+
+
 class _Batch:
-    def __init__(self, rows: list[Row], files: Files, settings: Settings, emit: Emit) -> None:
+    def __init__(self, rows: list[Row], files: Files, settings: Settings, emit: Emit, has_step_limit: bool) -> None:
         self.rows, self.files, self._emit = rows, files, emit
         self.states = {row.folder: row.state() for row in rows}
         self.causes: dict[Path, str] = {}
+        self._documents = documents_of(files)
+        self._version = digest(repr([(path, _content(files.workspace.root / path)) for path in self._documents]))
+        self._has_step_limit = has_step_limit
+        settings = settings if has_step_limit else replace(settings, continuous_limit=0)
         self.budget = Budget(settings, _total(list(self.states.values())))
         self.open = [row for row in rows if row.goal and self.status(row) != "complete"]
-        self._done, self._lock, self._began = len(rows) - len(self.open), threading.Lock(), time.monotonic()
+        self.open.sort(key=lambda row: self.states[row.folder].usage.steps)
+        self._ended, self._lock, self._began = set[Path](), threading.Lock(), time.monotonic()
+
+    def _inputs(self, row: Row) -> str:
+        return digest(repr((self._version, row.templates)))
 
     def outcome(self, row: Row) -> tuple[str, str]:
-        return status_of(row, self.states[row.folder], self.causes.get(row.folder, ""))
+        state = self.states[row.folder]
+        is_stale = state.inputs != self._inputs(row) if state.inputs else not row.has_templates_in(row.folder)
+        if row.goal and state.ended and is_stale and not self.causes.get(row.folder):
+            return "not started", "Its documents or templates have changed since it ran."
+        return status_of(row, state, self.causes.get(row.folder, ""))
 
     def status(self, row: Row) -> str:
         return self.outcome(row)[0]
 
-    def work_through(self, work: Work, jobs: int) -> None:
-        inputs = inputs_of(self.files)
+    def _turn(self, row: Row, waiting: int) -> Turn:
+        budget, state = self.budget, self.states[row.folder]
+        steps = _share(budget.steps - budget.used.steps, waiting, LEAST_TURN.steps)
+        tokens = _share(budget.tokens_left, waiting, LEAST_TURN.tokens)
+        cost = _share(budget.cost - (budget.used.cost or 0), waiting, LEAST_TURN.cost or 0)
+        if self._has_step_limit:
+            steps = steps if math.isinf(steps) else math.ceil(steps)
+        else:
+            steps = DEFAULT_STEPS - (state.usage.steps if self.status(row) == "limit" else 0)
+        return Turn(steps, tokens, cost, self._inputs(row))
 
-        def one(row: Row) -> None:
-            if self.budget.is_spent():
+    def work_through(self, work: Work, jobs: int) -> None:
+        """Each row first has a share of what is left. Those that need more go on once all have had their turn."""
+        settled = len(self.rows) - len(self.open)
+
+        def one(row: Row, waiting: int) -> None:
+            turn = self._turn(row, waiting)
+            if self.budget.is_spent() or turn.steps <= 0:
                 return
-            furnish_row(row, self.files, inputs)
-            self.causes[row.folder] = work(row)
+            furnish_row(row, self.files, self._documents)
+            self.causes[row.folder] = work(row, turn)
             self.states[row.folder] = row.state()
             with self._lock:
-                self._done += 1
+                self._ended.add(row.folder)
                 self._emit(events.RowDone(one_line(row.goal, 200), self.status(row)))
-                self._emit(events.Progress("Rows", self._done, len(self.rows)))
+                self._emit(events.Progress("Rows", settled + len(self._ended), len(self.rows)))
 
-        self._emit(events.Progress("Rows", self._done, len(self.rows)))
-        side_by_side(one, self.open, jobs)
+        self._emit(events.Progress("Rows", settled, len(self.rows)))
+        side_by_side(lambda row: one(row, len(self.open) - len(self._ended)), self.open, jobs)
+        if len(self.open) > 1:
+            side_by_side(lambda row: one(row, 1), [row for row in self.open if self.status(row) == "limit"], jobs)
 
     def end(self, interrupted: int = 0) -> RunEnded:
         self.budget.close()
@@ -109,13 +163,17 @@ def batch(
     options = parse_options(options) | {"continuous": True}
     settings = load_settings(options)
     with open_files(workspace) as files:
-        path = files.workspace.find(str(file))
-        rows = read_rows(path, goal, files.workspace.root / "batch" / (slug(path.stem) or "rows"))
-        intake.add_sources(files, settings.source, on_event)
+        path = next((one for one in (Path(file).expanduser(), files.workspace.root / file) if one.is_file()), None)
+        if not path:
+            raise UsageError(f"There is no file {file}, here or in {files.workspace.root}.")
+        for warning in settings.warnings:
+            on_event(events.Notice(warning))
         options |= {"source": [], "template": [intake.add_template(files, typed) for typed in settings.template]}
-        if "continuous_limit" not in options | dict(settings.origins):
-            settings = replace(settings, continuous_limit=DEFAULT_STEPS * len(rows))
-        job = _Batch(rows, files, settings, on_event)
+        home = files.workspace.root / "batch" / (slug(path.stem) or "rows")
+        rows = read_rows(path, goal, home, templates_of(files))
+        originals = Originals(files, on_event)
+        originals.follow(originals.choose(settings.source))
+        job = _Batch(rows, files, settings, on_event, "continuous_limit" in options | dict(settings.origins))
         try:
             if job.open and scheduler:
                 from autoagent.api.cluster import open_cluster
@@ -133,7 +191,7 @@ def batch(
                         "model", {"model": endpoint.model, "why": endpoint.why, "embedded": endpoint.embedded}
                     )
                     shared = Shared(job.budget, model.connection, commands, Pace())
-                    job.work_through(lambda row: run_row(row.goal, row.folder, options, shared), jobs)
+                    job.work_through(lambda row, turn: run_row(row.goal, row.folder, options, shared, turn), jobs)
         except (KeyboardInterrupt, Interrupted) as stop:
             job.end(143 if isinstance(stop, Interrupted) else 130)
             raise

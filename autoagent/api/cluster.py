@@ -15,7 +15,7 @@ from queue import SimpleQueue
 from typing import Any
 
 from autoagent.agent.run import Shared
-from autoagent.api.rows import Row, run_row
+from autoagent.api.rows import Row, Turn, run_row
 from autoagent.core.environment import load_settings
 from autoagent.core.errors import AgentError, Halt, UsageError
 from autoagent.core.events import Spent, ignore
@@ -82,7 +82,7 @@ class _RemoteBudget(Budget):
         self._call.spent = spent
 
 
-def _work(goal: str, folder: bytes, options: dict[str, Any], desk: str, row: str) -> tuple[bytes, str]:
+def _work(goal: str, folder: bytes, options: dict[str, Any], desk: str, row: str, turn: Turn) -> tuple[bytes, str]:
     """Runs on a worker, with the worker's own keys. Its rows share one connection, so a model loads once."""
     try:
         settings = load_settings(options)
@@ -93,7 +93,8 @@ def _work(goal: str, folder: bytes, options: dict[str, Any], desk: str, row: str
     connection, pace = kept.setdefault(model, (Connection(settings, ignore), Pace()))
     with tempfile.TemporaryDirectory() as home:
         _unpack(folder, Path(home))
-        cause = run_row(goal, Path(home), options, Shared(_RemoteBudget(settings, desk, row), connection, None, pace))
+        shared = Shared(_RemoteBudget(settings, desk, row), connection, None, pace)
+        cause = run_row(goal, Path(home), options, shared, turn)
         return _packed(Path(home)), cause
 
 
@@ -131,7 +132,7 @@ class _Desk:
 
 
 @contextmanager
-def open_cluster(address: str, options: dict[str, Any], budget: Budget) -> Iterator[Callable[[Row], str]]:
+def open_cluster(address: str, options: dict[str, Any], budget: Budget) -> Iterator[Callable[[Row, Turn], str]]:
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     try:
         client = dask.Client(address, timeout=10, set_as_default=False)
@@ -145,12 +146,12 @@ def open_cluster(address: str, options: dict[str, Any], budget: Budget) -> Itera
         desk = _Desk(client, budget)
         serving = background(desk.serve)
 
-        def work(row: Row) -> str:
+        def work(row: Row, turn: Turn) -> str:
             time_left = {"max_time": max(1.0, budget.seconds_left)} if math.isfinite(budget.seconds_left) else {}
             name = row.folder.name
             try:
                 task = client.submit(
-                    _work, row.goal, _packed(row.folder), options | time_left, desk.queue.name, name, pure=False
+                    _work, row.goal, _packed(row.folder), options | time_left, desk.queue.name, name, turn, pure=False
                 )
                 folder, cause = task.result()
             except Exception as error:

@@ -5,17 +5,20 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from autoagent.api.opening import locate, open_files, open_model
-from autoagent.core.environment import load_settings, read_user_file
+from autoagent.api.opening import locate, open_files, open_model, settings_of_last_run
+from autoagent.core.environment import read_user_file
 from autoagent.core.errors import AgentError, UsageError
-from autoagent.core.events import Emit, ignore
+from autoagent.core.events import Emit, Notice, ignore
+from autoagent.core.stored import Stored, with_stored
 from autoagent.core.text import digest
 from autoagent.documents.check import Checker
 from autoagent.documents.record import Record
 from autoagent.evidence.verify import Report
 from autoagent.sources.archive import Archive
+from autoagent.sources.originals import Originals
 from autoagent.templates.template import parse
-from autoagent.workspace.files import MAX_FILE_BYTES
+from autoagent.workspace.files import MAX_FILE_BYTES, Files
+from autoagent.workspace.rewind import finish_rewind
 from autoagent.workspace.versions import write_atomically
 
 if TYPE_CHECKING:
@@ -28,17 +31,43 @@ def _read(path: Path) -> str:
     return read_user_file(path)
 
 
-def verify(file: Path | str, *, workspace: Path | str = "workspace") -> Report:
-    """Check a document's citations and links against what was read. It needs no model and no network."""
+def verify(
+    file: Path | str,
+    *,
+    workspace: Path | str | None = None,
+    support: bool = False,
+    on_event: Emit = ignore,
+    **options: Any,
+) -> Report:
+    """Check a document's citations and links against what was read.
+
+    That needs no model and no network. With `support`, a model also judges each cited sentence, under `options`.
+    """
     path, home = locate(file, workspace)
     with open_files(home, lock=False) as files:
-        return Checker(files).check(path, _read(path))
+        report = Checker(files).check(path, _read(path))
+        if support:
+            from autoagent.documents.support import unsupported_claims
+
+            with open_model(settings_of_last_run(files, options), files, on_event) as model:
+                report.faults = sorted(report.faults + unsupported_claims(report.cited, model, on_event))
+        return report
+
+
+def _follow_originals(files: Files, record: Record, typed: list[str], emit: Emit) -> None:
+    originals = Originals(files, emit)
+    if typed:
+        record.sources = originals.give(typed)
+    elif record.sources is None:
+        record.sources = originals.of([one.location for one in Archive(files.db).passages(record.evidence)])
+    originals.follow(record.sources)
 
 
 def refresh(
-    file: Path | str, *, workspace: Path | str = "workspace", on_event: Emit = ignore, **options: Any
+    file: Path | str, *, workspace: Path | str | None = None, on_event: Emit = ignore, **options: Any
 ) -> "Outcome":
-    """Fetch a filled document's sources again, and redo the slots whose evidence changed. Hand edits stay."""
+    """Read a filled document's sources again, and redo the slots whose evidence changed. Hand edits stay."""
+    from autoagent.api.rows import update_row
     from autoagent.api.runs import parse_options
     from autoagent.documents.make import DocumentMaker
     from autoagent.memory.instructions import standing
@@ -46,19 +75,24 @@ def refresh(
 
     path, home = locate(file, workspace)
     with open_files(home) as files:
-        if not path.is_relative_to(home) or not (record := Record.load(files.db, path.relative_to(home).as_posix())):
-            raise UsageError(f"{file} was not filled from a template in this workspace, so it cannot be refreshed.")
+        finish_rewind(files, on_event)
+        if not path.is_relative_to(home) or not (record := Record.find(files, path.relative_to(home).as_posix())):
+            raise UsageError(f"{path} was not filled from a template in {home}, so it cannot be refreshed.")
         with suppress(AgentError):  # the template as it is now, if it is still there and sound
             record.template_text = parse(record.template, files.text(f"templates/{record.template}")).text
-        settings = load_settings(parse_options(options), record.options)
+        given = parse_options(options)
+        settings = with_stored(given, Stored({}, record.options, record.seals))
+        for warning in settings.warnings:
+            on_event(Notice(warning))
+        _follow_originals(files, record, given.get("source", []), on_event)
+        update_row(files, on_event)
         with open_model(settings, files, on_event) as model:
-            sources = Sources(settings, files, on_event, lambda: model.profile.helpers)
-            return DocumentMaker(
-                settings, files, model, sources, on_event, "", time.time(), lambda: standing(files)
-            ).refresh(record)
+            sources = Sources(settings, files, on_event, model)
+            maker = DocumentMaker(settings, files, model, sources, on_event, "", time.time(), lambda: standing(files))
+            return maker.refresh(record)
 
 
-def export(file: Path | str, to: str = "html", *, workspace: Path | str = "workspace") -> list[Path]:
+def export(file: Path | str, to: str = "html", *, workspace: Path | str | None = None) -> list[Path]:
     """Write the document beside itself as html, docx or csv. A second table goes to NAME-2.csv."""
     from autoagent.documents.export import FORMATS
 
@@ -69,14 +103,14 @@ def export(file: Path | str, to: str = "html", *, workspace: Path | str = "works
         archive, written = Archive(files.db), []
         for number, data in enumerate(FORMATS[to.lower()](_read(path)), 1):
             target = path.with_name(f"{path.stem}{f'-{number}' * (number > 1)}.{to.lower()}")
-            if target.exists() and digest(target.read_bytes()) not in (
-                digest(data),
-                archive.cached(f"export:{target}"),
-            ):
+            inside = target.relative_to(root).as_posix() if target.is_relative_to(root) else ""
+            old = target.read_bytes() if target.exists() else data
+            known = (digest(data), files.last_written(inside), archive.cached(f"export:{target}"))
+            if digest(old) not in known and not files.authorship.exported(old):
                 raise UsageError(f"{target} exists, and is not an untouched export. Move it away first.")
+            files.authorship.note_export(data)
             write_atomically(target, data)
-            archive.cache(f"export:{target}", digest(data))
-            if target.is_relative_to(root):
-                files.mark_written(target.relative_to(root).as_posix(), digest(data))
+            if inside:
+                files.mark_written(inside, digest(data))
             written.append(target)
         return written

@@ -1,11 +1,14 @@
 """A batch's rows: reading them, giving each a workspace, running one, and gathering the results."""
 
+import json
 import re
 import shutil
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from itertools import chain, count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from autoagent.agent.run import Shared
 from autoagent.api.opening import open_files
@@ -15,23 +18,31 @@ from autoagent.core.errors import AgentError, UsageError
 from autoagent.core.markdown import inert
 from autoagent.core.text import digest, one_line, slug, some
 from autoagent.documents.export import csv_bytes
+from autoagent.model.budget import Share
 from autoagent.sources.formats import tables
+from autoagent.sources.originals import Originals
 from autoagent.workspace.files import MAX_FILE_BYTES, Files
 from autoagent.workspace.journal import Journal, run_ids
 from autoagent.workspace.paths import CONTEXT_TEMPLATE, INSTRUCTIONS, Workspace
 from autoagent.workspace.state import RunState
 
+GIVEN = ".autoagent/given.json"  # the originals that its batch was given
 MAX_ROWS = 10_000
 _COLUMN = re.compile(r"\{([^{}\n]+)\}")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Row:
-    """`goal` is empty for a row that is skipped."""
+    """`goal` is empty for a row that is skipped. `templates` have the row's values in them."""
 
     values: dict[str, str]
     goal: str
     folder: Path
+    templates: dict[str, str]
+
+    def has_templates_in(self, folder: Path) -> bool:
+        files = {folder / path: text for path, text in self.templates.items()}
+        return all(file.read_text("utf-8") == text for file, text in files.items() if file.is_file())
 
     def state(self) -> RunState:
         place = Workspace(self.folder)
@@ -47,7 +58,7 @@ def _filled(text: str, values: dict[str, str]) -> str:
     return _COLUMN.sub(lambda found: by_key.get(_key(found[1]), found[0]), text)
 
 
-def read_rows(path: Path, goal: str, home: Path) -> list[Row]:
+def read_rows(path: Path, goal: str, home: Path, templates: Mapping[str, str]) -> list[Row]:
     """A row's folder is named for its content, so that sorting the file or adding rows redoes nothing."""
     wanted = {_key(name) for name in _COLUMN.findall(goal)}
     if not wanted:
@@ -71,49 +82,96 @@ def read_rows(path: Path, goal: str, home: Path) -> list[Row]:
         name if name and name not in table.header[:n] else f"{name} {n + 1}".strip()
         for n, name in enumerate(table.header)
     ]
-    rows, seen = [], Counter[str]()
+    by_name: dict[str, list[Row]] = {}
+    rows = []
     for cells in table.rows:
         values = dict(zip(header, cells, strict=True))
         needed = [value for name, value in values.items() if _key(name) in wanted]
-        text = _filled(goal, values)
-        seen[name := f"{slug(' '.join(needed))[:40] or 'row'}-{digest(text)[:6]}"] += 1
+        text, escaped = _filled(goal, values), {name: inert(value) for name, value in values.items() if value}
+        name = f"{slug(' '.join(needed))[:40] or 'row'}-{digest(text)[:6]}"
         is_total = cells is table.rows[-1] and re.fullmatch(r"(?:grand )?totals?:?|sum:?", " ".join(needed), re.I)
-        rows.append(
-            Row(values, text * (all(needed) and not is_total), home / (name + f"-{seen[name]}" * (seen[name] > 1)))
-        )
+        own = {path: _filled(template, escaped) for path, template in templates.items()}
+        rows.append(Row(values, text if all(needed) and not is_total else "", home / name, own))
+        by_name.setdefault(name, []).append(rows[-1])
+    for name, namesakes in by_name.items():
+        _give_folders(namesakes, home, name)
     return rows
 
 
-def inputs_of(parent: Files) -> list[str]:
-    place = parent.workspace
-    return [
-        *place.files("templates"),
-        *place.files("sources"),
-        *filter(parent.exists, (INSTRUCTIONS, CONTEXT_TEMPLATE)),
-    ]
+def _give_folders(rows: list[Row], home: Path, name: str) -> None:
+    """Rows with the same goal are told apart by their templates, wherever they stand in the file."""
+    names = (home / (name if number == 1 else f"{name}-{number}") for number in count(1))
+    present = []
+    while (free := next(names)).exists():
+        present.append(free)
+    if len(rows) == len(present) == 1:
+        return
+    unused = chain([free], names)
+    for row in rows:
+        row.folder = next(filter(row.has_templates_in, present), None) or next(unused)
+        present = [folder for folder in present if folder != row.folder]
 
 
-def furnish_row(row: Row, parent: Files, inputs: list[str]) -> None:
-    """The parent's templates, documents and instructions. A slot that names a column gets the row's value."""
-    values = {name: inert(value) for name, value in row.values.items() if value}
-    for folder in {path.rpartition("/")[0] for path in inputs}:
-        (row.folder / folder).mkdir(parents=True, exist_ok=True)
-    for path in inputs:
-        origin, target = parent.workspace.root / path, row.folder / path
-        target.unlink(missing_ok=True)
-        if path.startswith("templates/") and path.lower().endswith(".md"):
-            target.write_text(_filled(parent.text(path), values), "utf-8")
-        elif not path.startswith("sources/"):
-            shutil.copyfile(origin, target)
-        else:
+def templates_of(parent: Files) -> dict[str, str]:
+    return {path: parent.text(path) for path in parent.workspace.files("templates") if path.lower().endswith(".md")}
+
+
+def documents_of(parent: Files) -> list[str]:
+    return [path for path in parent.workspace.files("sources") if path not in parent.workspace.unreadable]
+
+
+def _link_documents(folder: Path, parent: Workspace, documents: list[str]) -> None:
+    for path in set(Workspace(folder).files("sources")) - set(documents) - set(parent.unreadable):
+        (folder / path).unlink()
+    for path in documents:
+        origin, target = parent.root / path, folder / path
+        if not (target.exists() and target.samefile(origin)):
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.unlink(missing_ok=True)
             try:
                 target.hardlink_to(origin)  # a thousand rows must not mean a thousand copies
             except OSError:
-                shutil.copyfile(origin, target)
+                shutil.copy2(origin, target)
 
 
-def run_row(goal: str, folder: Path, options: dict[str, Any], shared: Shared) -> str:
+def furnish_row(row: Row, parent: Files, documents: list[str]) -> None:
+    """The parent's templates, documents and instructions. A slot that names a column gets the row's value."""
+    (row.folder / ".autoagent").mkdir(parents=True, exist_ok=True)
+    (row.folder / GIVEN).write_text(json.dumps(parent.workspace.given))
+    shared = {path: parent.text(path) for path in (INSTRUCTIONS, CONTEXT_TEMPLATE) if parent.exists(path)}
+    for path, text in (row.templates | shared).items():
+        (row.folder / path).parent.mkdir(exist_ok=True, parents=True)
+        (row.folder / path).write_text(text, "utf-8")
+    _link_documents(row.folder, parent.workspace, documents)
+
+
+def update_row(files: Files, emit: events.Emit) -> None:
+    """If this is a row's workspace, its documents follow the batch's, and those their originals."""
+    folder = files.workspace.root
+    if folder.parent.parent.name != "batch" or not Workspace(folder.parents[2]).exists:
+        return
+    with open_files(folder.parents[2]) as parent:
+        originals, given = Originals(parent, emit), folder / GIVEN
+        originals.follow(
+            json.loads(given.read_bytes()) if given.exists() else originals.of(files.workspace.files("sources"))
+        )
+        _link_documents(folder, parent.workspace, documents_of(parent))
+        files.workspace.unreadable |= parent.workspace.unreadable
+
+
+class Turn(NamedTuple):
+    """What a row may spend in one sitting, and a name for the state of its documents and templates."""
+
+    steps: float
+    tokens: float
+    cost: float
+    inputs: str
+
+
+def run_row(goal: str, folder: Path, options: dict[str, Any], shared: Shared, turn: Turn) -> str:
     """Start the row, or resume it. Gives the cause where it could not run at all."""
+    assert shared.budget
+    shared = replace(shared, budget=Share(shared.budget, turn.steps, turn.tokens, turn.cost), inputs=turn.inputs)
     options = options | {"template": [str(folder / "templates" / name) for name in options["template"]]}
     try:
         with open_files(folder) as files:

@@ -17,13 +17,17 @@ from autoagent.core.environment import inheritable, load_settings
 from autoagent.core.errors import Halt, UsageError
 from autoagent.core.events import Emit, RunEnded
 from autoagent.core.settings import Settings, parse_option, redact
+from autoagent.core.stored import Stored, seals_for, with_stored
+from autoagent.core.text import digest
 from autoagent.memory import instructions
 from autoagent.model.budget import Budget
 from autoagent.model.connection import Connection
+from autoagent.sources.originals import Originals
 from autoagent.workspace import journal as journals
 from autoagent.workspace.files import Files
 from autoagent.workspace.journal import Journal
 from autoagent.workspace.paths import Workspace
+from autoagent.workspace.rewind import finish_rewind
 from autoagent.workspace.state import RunState
 
 MAX_GOAL_CHARACTERS = 50_000
@@ -45,34 +49,33 @@ def parse_options(options: Mapping[str, Any]) -> dict[str, Any]:
     return parsed
 
 
-def _settings(options: dict[str, Any], inherited: Mapping[str, Any], emit: Emit) -> Settings:
-    """Adds what ai_settings.yaml says to `options`."""
-    settings = load_settings(options, inherited)
-    warnings = list(settings.warnings)
-    if settings.ai_settings:
-        from autoagent.core.classic import read_ai_settings
+def _with_classic(options: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
+    """The options with what ai_settings.yaml says, and warnings about that file."""
+    if not (file := load_settings(options).ai_settings):
+        return options, []
+    from autoagent.core.classic import read_ai_settings
 
-        classic, more = read_ai_settings(Path(settings.ai_settings).expanduser())
-        options.update(classic | options)
-        settings, warnings = load_settings(options, inherited), warnings + more
-    for warning in warnings:
-        emit(events.Notice(warning))
-    return settings
+    classic, warnings = read_ai_settings(Path(file).expanduser())
+    return classic | options, warnings
 
 
-def _take_in(files: Files, settings: Settings, options: dict[str, Any], emit: Emit) -> Settings:
-    """Copy sources and templates in, and leave in `options` what `resume` should keep."""
-    intake.add_sources(files, settings.source, emit)
-    if (
-        settings.template
-        and not settings.trusts("template")
-        and any("/" in one or "\\" in one for one in settings.template)
-    ):
+def _templates(files: Files, settings: Settings) -> list[str]:
+    """Copies them in, and gives their names."""
+    if not settings.trusts("template") and any("/" in one or "\\" in one for one in settings.template):
         raise UsageError("AUTOAGENT_TEMPLATE in ./.env may name a template, but not a path. Pass the file with -t.")
-    options["template"] = [intake.add_template(files, typed) for typed in settings.template]
-    for name in USED_ONCE:
-        options.pop(name, None)
-    return replace(settings, template=options["template"])
+    return [intake.add_template(files, typed) for typed in settings.template]
+
+
+def _to_keep(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if name not in USED_ONCE}
+
+
+def _inputs(files: Files) -> str:
+    """Changes whenever one of the documents does."""
+    root = files.workspace.root
+    statuses = {path: (root / path).stat() for path in files.workspace.files("sources")}
+    stamps = [(path, status.st_size, status.st_mtime_ns) for path, status in statuses.items()]
+    return digest(repr((stamps, sorted(files.workspace.unreadable))))
 
 
 @contextmanager
@@ -91,6 +94,7 @@ def _go(
     files: Files,
     journal: Journal,
     first: events.Event,
+    news: list[events.Event],
     emit: Emit,
     ask: Ask | None,
     shared: Shared,
@@ -107,7 +111,7 @@ def _go(
         emit(first)
         run = Run(settings, files, journal, commands, connection, emit, ask, shared)
         try:
-            return run.go()
+            return run.go(news)
         except UsageError:
             if isinstance(first, events.RunStarted) and not run.state.model:
                 journal.path.unlink()  # it never began, and must not hide the run before it from `resume`
@@ -115,8 +119,8 @@ def _go(
 
 
 def start(goal: str, files: Files, options: Mapping[str, Any], emit: Emit, ask: Ask | None, shared: Shared) -> RunEnded:
-    options = dict(options)
-    settings = _settings(options, {}, emit)
+    options, warnings = _with_classic(dict(options))
+    settings = load_settings(options)
     numbered = (
         [f"{n}. {one}" for n, one in enumerate(settings.ai_goal, 1)] if len(settings.ai_goal) > 1 else settings.ai_goal
     )
@@ -125,26 +129,34 @@ def start(goal: str, files: Files, options: Mapping[str, Any], emit: Emit, ask: 
         raise UsageError(
             f'Give a goal of up to {MAX_GOAL_CHARACTERS:,} characters, as in: autoagent run "Compare A and B".'
         )
-    settings = _take_in(files, settings, options, emit)
+    news: list[events.Event] = [events.Notice(text) for text in (*settings.warnings, *warnings)]
+    originals = Originals(files, news.append)
+    originals.follow(given := originals.choose(settings.source))
+    settings = replace(settings, template=_templates(files, settings))
     intake.furnish(files)
     journal = Journal.new(files.workspace)
-    inherited = {name: value for name, value in inheritable(settings).items() if name not in USED_ONCE}
-    first = events.RunStarted(journals.VERSION, journal.run, goal, options, inherited, [])
-    return _go(settings, files, journal, first, emit, ask, shared)
+    kept = _to_keep(options) | {"template": settings.template, "source": given}
+    inherited, inputs = _to_keep(inheritable(settings)), shared.inputs or _inputs(files)
+    first = events.RunStarted(journals.VERSION, journal.run, goal, kept, inherited, [], seals_for(settings), inputs)
+    return _go(settings, files, journal, first, news, emit, ask, shared)
 
 
 def go_on(files: Files, options: Mapping[str, Any], emit: Emit, ask: Ask | None, shared: Shared) -> RunEnded:
     journal = Journal.latest(files.workspace)
     earlier = RunState.of(journal, only=(events.RunStarted, events.RunResumed))
-    merged: dict[str, Any] = earlier.options | {"template": [], "source": []} | dict(options)
-    inherited = {
-        name: value for name, value in earlier.inherited.items() if name != "model" or "base_url" not in options
-    }
-    settings = _take_in(files, _settings(merged, inherited, emit), merged, emit)
-    merged["template"] = [*earlier.options.get("template", []), *merged["template"]]
-    return _go(
-        replace(settings, template=merged["template"]), files, journal, events.RunResumed(merged), emit, ask, shared
-    )
+    options, warnings = _with_classic({"template": [], "source": [], **options})
+    settings = with_stored(options, Stored(_to_keep(earlier.options), _to_keep(earlier.inherited), earlier.seals))
+    news: list[events.Event] = [events.Notice(text) for text in (*settings.warnings, *warnings)]
+    originals = Originals(files, news.append)
+    before = earlier.options["source"] if "source" in earlier.options else originals.of(())
+    added = originals.give(settings.source)
+    given = list(dict.fromkeys([*(one for one in before if not added or Path(one).exists()), *added]))
+    originals.follow(given)
+    settings = replace(settings, template=[*earlier.options.get("template", []), *_templates(files, settings)])
+    used = {name: getattr(settings, name) for name in _to_keep({**earlier.options, **options})}
+    kept = {name: value for name, value in used.items() if value not in (None, "")}
+    resumed = events.RunResumed(kept | {"source": given}, seals_for(settings), shared.inputs or _inputs(files))
+    return _go(settings, files, journal, resumed, news, emit, ask, shared)
 
 
 def run(
@@ -160,8 +172,9 @@ def run(
     `ask` is shown each question for the user, and returns the answer or None. Without it, nothing is asked.
     """
     options = parse_options(options)
-    settings = _settings(dict(options), {}, events.ignore)
+    settings = load_settings(_with_classic(options)[0])
     with open_files(workspace) as files:
+        finish_rewind(files, on_event)
         if settings.episodes < 2 or not ask:
             return start(goal, files, options, on_event, ask, Shared())
         shared = Shared(Budget(settings))
@@ -172,6 +185,7 @@ def run(
             words = (ask("Press Enter to accept this, or type feedback for another attempt: ") or "").strip()
             if words.lower() in ("", "y", "yes", "ok", "accept"):
                 break
+            words = redact(words, settings.keys())
             instructions.attach(words, Journal.latest(files.workspace).run, files)
             try:
                 with open_model(settings, files, on_event, shared.budget) as model:
@@ -190,4 +204,5 @@ def resume(
     options = parse_options(options)
     Journal.latest(Workspace(workspace))
     with open_files(workspace) as files:
+        finish_rewind(files, on_event)
         return go_on(files, options, on_event, ask, Shared())

@@ -6,11 +6,11 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from autoagent.api.opening import open_files, open_model
+from autoagent.api.opening import open_files, open_model, settings_of_last_run
 from autoagent.core import events
-from autoagent.core.environment import load_settings
 from autoagent.core.errors import AgentError, Refused, UsageError
 from autoagent.core.prompts import prompt
+from autoagent.core.settings import redact
 from autoagent.core.text import one_line, urls
 from autoagent.documents.check import Checker
 from autoagent.documents.record import Record
@@ -22,8 +22,6 @@ from autoagent.workspace.files import Files
 from autoagent.workspace.journal import Journal, run_ids
 from autoagent.workspace.paths import Workspace
 from autoagent.workspace.state import RunState
-
-MODEL_OPTIONS = ("model", "base_url", "fast_model", "context_window", "lead")
 
 
 class Learned(NamedTuple):
@@ -41,8 +39,8 @@ def feedback(
     Workspace(workspace).create()
     with open_files(workspace, lock=False) as files:
         last = RunState.of(Journal.latest(files.workspace)) if run_ids(files.workspace) else RunState()
-        inherited = {name: value for name, value in (last.inherited | last.options).items() if name in MODEL_OPTIONS}
-        settings = load_settings({name: value for name, value in options.items() if value is not None}, inherited)
+        settings = settings_of_last_run(files, options)
+        text = redact(text, settings.keys())
         with open_model(settings, files, on_event) as model:
             critique = ""
             with suppress(Refused):
@@ -119,7 +117,15 @@ def _prune_index(files: Files, before: float) -> int:
 
 def prune(*, workspace: Path | str = "workspace", days: float = 30) -> dict[str, int]:
     """Delete journals, versions and snapshots older than `days`, but for what documents and the latest run need."""
-    Journal.latest(Workspace(workspace))
+    place = Workspace(workspace)
+    rows = [private.parent for private in sorted(place.root.glob("batch/*/*/.autoagent"))]
+    if not rows:
+        Journal.latest(place)
+    gone = [_prune(one, days) for one in (place.root, *rows)]
+    return {name: sum(one[name] for one in gone) for name in gone[0]}
+
+
+def _prune(workspace: Path, days: float) -> dict[str, int]:
     with open_files(workspace) as files:
         place, before = files.workspace, time.time() - days * 86400
 
@@ -129,6 +135,7 @@ def prune(*, workspace: Path | str = "workspace", days: float = 30) -> dict[str,
         began, journals = size(), [Journal(place, run) for run in run_ids(place)]
         old = [journal for journal in journals[:-1] if journal.path.stat().st_mtime < before]
         wanted = {version for path, version in files.db.rows("select path, written from files") if files.exists(path)}
+        wanted |= set(Archive(files.db).calculated_in())
         wanted |= {version for record in Record.all(files.db) for one in record.attempts[-3:] for version in one[:2]}
         for journal in (journal for journal in journals if journal not in old):
             for _, event in journal.replay((events.FileChanged,)):

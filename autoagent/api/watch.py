@@ -79,4 +79,7 @@ def tell(text: str, *, workspace: Path | str = "workspace") -> None:
     if not text.strip() or len(text) > MAX_NOTE_CHARACTERS:
         raise UsageError(f"Give a note of up to {MAX_NOTE_CHARACTERS:,} characters.")
     Journal.latest(place)
-    inbox.leave(place, text.strip())
+    from autoagent.core.environment import load_settings
+    from autoagent.core.settings import redact
+
+    inbox.leave(place, redact(text.strip(), load_settings({}).keys()))

@@ -2,53 +2,58 @@
 
 import json
 import sys
+from contextlib import nullcontext
 from typing import Any
 
 import click
 
 import autoagent
 from autoagent.cli.display import display, say
-from autoagent.cli.options import MODEL, NETWORK, given, json_option, run_options, workspace_option
+from autoagent.cli.options import MODEL, NETWORK, given, home_option, run_options, workspace_option
 from autoagent.core.errors import AgentError, UsageError
-from autoagent.core.events import Event, SlotDone
+from autoagent.core.events import Event, SlotDone, ignore
 from autoagent.core.text import count, one_line
 
 
 @click.command()
 @click.argument("file")
-@workspace_option
-@json_option
-def verify(file: str, workspace: str, as_json: bool) -> None:
+@click.option("--support", is_flag=True, help="Also ask the model whether each cited sentence is supported.")
+@run_options(MODEL, home_option)
+def verify(file: str, support: bool, workspace: str | None, as_json: bool, **options: Any) -> None:
     """Check a document's citations and links, offline."""
-    report = autoagent.verify(file, workspace=workspace)
+    with display("", as_json) if support and not as_json else nullcontext() as screen:
+        show = screen.show if screen else ignore
+        report = autoagent.verify(file, workspace=workspace, support=support, on_event=show, **given(options))
     if as_json:
-        found = {name: [one._asdict() for one in getattr(report, name)] for name in ("faults", "uncited")}
-        say(
-            json.dumps(
-                {"file": file, "ok": not report.faults, "citations": report.citations, "verified": report.verified}
-                | found
-            )
-        )
+        found = {name: [one._asdict() for one in getattr(report, name)] for name in ("faults", "uncited", "outdated")}
+        counts = {"ok": not report.faults, "citations": report.citations, "verified": report.verified}
+        say(json.dumps({"file": file, "path": report.file} | counts | found))
     else:
+        say(f"Checking {report.file}")
         for fault in report.faults:
             say(f"{file}:{fault.line}: {fault.text}")
         for figure in report.uncited:
             say(f"{file}:{figure.line}: note: no citation for {figure.text}")
+        for note in report.outdated:
+            say(f"{file}:{note.line}: note: {note.text}")
         say(
             f"{report.verified} of {count(report.citations, 'citation')} verified, "
             f"from {count(len(report.sources), 'source')}. "
-            f"{count(len(report.faults), 'fault')}. {count(len(report.uncited), 'sentence')} with uncited figures.\n"
-            "This proves where the words came from, not that they support each claim."
+            f"{count(len(report.faults), 'fault')}. {count(len(report.uncited), 'sentence')} with uncited figures."
         )
+        if support:
+            say(f"The model judged {count(len(report.cited), 'cited sentence')}. It can be wrong either way.")
+        else:
+            say("This proves where the words came from. To ask the model if they support each claim, add --support.")
     sys.exit(3 if report.faults else 0)
 
 
 @click.command()
 @click.argument("file")
-@run_options([*MODEL, *NETWORK])
-def refresh(file: str, workspace: str, as_json: bool, **options: Any) -> None:
+@run_options([*MODEL, *NETWORK, "source"], home_option)
+def refresh(file: str, workspace: str | None, as_json: bool, **options: Any) -> None:
     """Bring a filled document up to date, keeping hand edits."""
-    with display(workspace, as_json) as screen:
+    with display("", as_json) as screen:
 
         def show(event: Event) -> None:
             if as_json or not isinstance(event, SlotDone):
@@ -83,11 +88,13 @@ def refresh(file: str, workspace: str, as_json: bool, **options: Any) -> None:
 @click.option(
     "--to", type=click.Choice(["html", "docx", "csv"], case_sensitive=False), default="html", help="The format (html)."
 )
-@workspace_option
-def export(file: str, to: str, workspace: str) -> None:
+@home_option
+def export(file: str, to: str, workspace: str | None) -> None:
     """Write a document beside itself as HTML, docx or CSV."""
+    from autoagent.api.opening import locate
+
     for path in autoagent.export(file, to, workspace=workspace):
-        say(f"Wrote {path}")
+        say(f"Wrote {path}, from {locate(file, workspace)[0].name}")
 
 
 @click.command()

@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from autoagent.cli import documents, runs, upkeep
-from autoagent.core.errors import AgentError, Halt, Interrupted
+from autoagent.core.errors import DISK_FULL, AgentError, Halt, Interrupted, StorageError
 from autoagent.core.text import plain
 
 
@@ -27,14 +27,17 @@ class Group(click.Group):
         except AgentError as error:
             click.echo(plain(f"autoagent: {error}"), err=True)
             ctx.exit((1 if error.status == "failed" else 3) if isinstance(error, Halt) else 2)
+        except StorageError as error:
+            click.echo(plain(f"autoagent: {error}"), err=True)
+            ctx.exit(1)
         except (KeyboardInterrupt, Interrupted) as stop:
             ctx.exit(143 if isinstance(stop, Interrupted) else 130)
         except BrokenPipeError:
             ctx.exit(1)
         except OSError as error:
-            click.echo(
-                plain(f"autoagent: {error.filename or 'the system refused'}: {error.strerror or error}."), err=True
-            )
+            advice = " Free some space, and try again. Nothing is lost." if error.errno in DISK_FULL else ""
+            where = error.filename or "the system refused"
+            click.echo(plain(f"autoagent: {where}: {error.strerror or error}.{advice}"), err=True)
             ctx.exit(1)
 
 

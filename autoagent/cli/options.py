@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable, Collection
-from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -15,14 +14,12 @@ NETWORK = ("allow_host", "only_host", "offline", "since")
 
 
 def _default_workspace() -> str:
-    from autoagent.core.environment import read_variables
+    from autoagent.core.environment import default_workspace
 
-    found = read_variables()[0].get("AUTOAGENT_WORKSPACE")
-    # A downloaded ./.env must not open the rest of the disk to the model.
-    allowed = found and (found.trusted or Path(found.value).expanduser().resolve().is_relative_to(Path.cwd()))
-    return found.value if found and allowed else "workspace"
+    return default_workspace()
 
 
+home_option = click.option("-w", "--workspace", metavar="DIR", help="The workspace (the one that FILE lies in).")
 workspace_option = click.option(
     "-w", "--workspace", metavar="DIR", default=_default_workspace, help="The workspace (./workspace)."
 )
@@ -31,14 +28,17 @@ json_option = click.option(
 )
 
 
-def run_options(names: Collection[str] = tuple(OPTIONS)) -> Callable[[F], F]:
+def run_options(
+    names: Collection[str] = tuple(OPTIONS), where: Callable[[Any], Any] = workspace_option
+) -> Callable[[F], F]:
     def decorate(function: F) -> F:
         for name in reversed([name for name in OPTIONS if name in names]):
             about = OPTIONS[name]
             flags = dict.fromkeys([*about["flags"], long_flag(name)])
             form = {"metavar": about["value"], "multiple": about["many"]} if about["value"] else {"is_flag": True}
             function = click.option(*flags, name, help=about["about"] + " Repeats." * about["many"], **form)(function)
-        return workspace_option(json_option(function))
+        decorated: F = where(json_option(function))
+        return decorated
 
     return decorate
 

@@ -10,7 +10,9 @@ from autoagent.core.command import command
 from autoagent.core.errors import Mistake
 from autoagent.core.markdown import footnotes, mask_code, without
 from autoagent.core.text import count, decode, some
-from autoagent.evidence.citations import OUR_MARKER, OURS, cite
+from autoagent.documents.check import keep_users_words
+from autoagent.evidence.citations import OUR_MARKER, OURS, cite, foreign_labels, relabelled
+from autoagent.memory.instructions import standing
 
 BINARY = (".pdf", ".docx", ".xlsx")
 _SHOWN_MARKER = re.compile(r"(?<!\S)\[\^p\d+\] |\[\^p\d+\]")
@@ -25,6 +27,8 @@ def save(session: Session, path: str, text: str, seen: bool = True) -> str:
     text = cite(text, session.sources.archive) if is_markdown else _SHOWN_MARKER.sub("", text)
     if not seen and b"\r\n" in old:  # a change to part of the user's file keeps its line ends
         text = re.sub(r"\r?\n", "\r\n", text)
+    notes = "\n".join([standing(session.files), *session.state.told.values()])
+    keep_users_words(session.sources.archive, path, session.state.goal, notes)
     session.files.write(path, text, seen=seen)
     cited = set(OUR_MARKER.findall(mask_code(text))) if "[^p" in text else set()
     unknown = cited - {note.label[1:] for note in footnotes(text)} if cited else set()
@@ -38,9 +42,12 @@ def write_to_file(session: Session, file: str, text: str) -> str:
     path = files.resolve(file)
     files.check(path)
     old = files.peek(path)
-    unseen = old is not None and files.db.value("select 1 from files where path = ?", path) is None
-    if unseen and (files.workspace.root / path).stat().st_mtime > session.state.started:
+    if files.is_unseen(path, session.state.started):
         raise Mistake(f"The user has just saved {path}. Read it first, and keep their text.")
+    if old and b"[^p" in old:  # the model may be repeating another workspace's footnotes
+        copied = [note for note in footnotes(text) if note.text.encode() in old]
+        foreign = foreign_labels(files.text(path), session.sources.archive)
+        text = relabelled(text, {note.label: foreign[note.label] for note in copied if note.label in foreign})
     warning = save(session, path, text)
     if old is not None and old == files.peek(path):
         return f"{path} already has exactly this text.{warning}"
@@ -54,6 +61,7 @@ def append_to_file(session: Session, file: str, text: str) -> str:
     path = session.files.resolve(file)
     with session.files.workspace.writing:
         old = session.files.text(path)
+        old = relabelled(old, foreign_labels(old, session.sources.archive))
         ours = [note for note in footnotes(old) if OURS.fullmatch(note.label)]
         old = without(old, ours).rstrip("\n") + "\n" * (1 if text.startswith(("\n", "|", "- ")) else 2) if ours else old
         return f"Added to {path}.{save(session, path, old + text, seen=False)}"
@@ -68,6 +76,9 @@ def edit_file(session: Session, file: str, old: str, new: str) -> str:
         text = decode(session.files.require(path))
         if old not in text:  # perhaps copied with the markers that reading shows
             old, new = (_SHOWN_MARKER.sub("", one) for one in (old, new))
+        if foreign := foreign_labels(text, session.sources.archive):
+            repeated = {label: name for label, name in foreign.items() if f"[^{label}]" in old}
+            text, old, new = relabelled(text, foreign), relabelled(old, foreign), relabelled(new, repeated)
         body = without(text, footnotes(text))
         times = body.count(old) or text.count(old)
         if not old or times != 1:

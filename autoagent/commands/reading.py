@@ -18,7 +18,7 @@ OUTLINE = 1500  # characters
 def _path(session: Session, file: str) -> str:
     files = session.files
     path = files.resolve(file)
-    return files.resolve(f"sources/{file}") if not files.exists(path) and files.exists(f"sources/{file}") else path
+    return path if files.exists(path) else files.workspace.in_sources(file) or path
 
 
 def _span(sections: list[Section], page: str, path: str) -> tuple[int, int | None]:

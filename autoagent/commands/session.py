@@ -8,11 +8,14 @@ from autoagent.core.command import Command
 from autoagent.core.errors import Mistake, Refused
 from autoagent.core.events import Emit
 from autoagent.core.settings import Settings
+from autoagent.core.text import some
 from autoagent.documents.make import DocumentMaker, Request
 from autoagent.evidence.results import Queries
+from autoagent.memory.instructions import standing
 from autoagent.model.client import Model
 from autoagent.sources.collection import Sources
 from autoagent.sources.formats.extract import Document
+from autoagent.sources.privacy import private_words
 from autoagent.templates.folder import Folder
 from autoagent.workspace.files import Files
 from autoagent.workspace.state import RunState
@@ -49,6 +52,23 @@ class Session:
     def check_web(self) -> None:
         if not (self.request.web or self.attended or self.settings.offline):
             raise Refused("This run keeps to the user's documents. They can allow the web with --web.")
+
+    def check_search(self, query: str) -> None:
+        """Raise unless these words may go to a search service."""
+        self.check_web()
+        if self.attended:
+            return
+        own = (name for name in self.templates.names if self.files.last_written(f"templates/{name}") is None)
+        public = [
+            self.state.users_words,
+            standing(self.files),
+            *(self.state.templates[name].text or "" for name in own),
+        ]
+        names = [path.removeprefix("sources/").rpartition(".")[0] for path in self.files.workspace.files("sources")]
+        if words := private_words(query, self.sources.archive, "\n".join(public), names):
+            raise Mistake(
+                f"Not sent, as these words come from the user's documents: {some(words)}. Search without them."
+            )
 
     def check_url(self, url: str) -> None:
         """Raise unless the network rules let the model open this address."""

@@ -4,7 +4,7 @@ import re
 
 from autoagent.commands.session import Session
 from autoagent.core.command import command
-from autoagent.core.errors import Mistake
+from autoagent.core.errors import Mistake, Refused
 from autoagent.core.text import count, one_line, slug, some
 from autoagent.documents.make import Outcome, Request
 from autoagent.templates.folder import find_name
@@ -49,8 +49,10 @@ def _result(outcomes: list[Outcome]) -> str:
     for filled, _, conflicts, halt in outcomes:
         if halt:
             raise halt
+        if not filled.version:
+            raise Refused(f"{filled.file} is left as it was, since some of its sources cannot be read.")
         values = [f"- {one_line(name, 80)}: {one_line(value, 160)}" for name, value in filled.values.items()]
-        lines += [f"Wrote {filled.file}, with its footnotes.", *values[:40], *conflicts]
+        lines += [f"Wrote {filled.file}, with its footnotes.", *values[:40], *conflicts, *filled.left_out]
         lines += [f"Not in the sources: {some(filled.not_found)}."] * bool(filled.not_found)
         lines += [f"Unsure: {name}: {filled.remarks[name]}" for name in filled.unsure[:10]]
         lines += [f"Not checked: {some(filled.not_checked)}."] * bool(filled.not_checked)
@@ -73,9 +75,10 @@ def fill_template(session: Session, name: str, file: str, notes: str = "", slots
 
 
 def _worded_by_the_model(session: Session, topic: str) -> Request:
-    """A capable model may have read the user's documents, and its words may then be theirs."""
+    """A model that chose this step may have read the user's documents, and its words may then be theirs."""
     request = session.request
-    private = not session.model.profile.led and bool(session.sources.archive.sources("file"))
+    has_chosen = not session.model.profile.led or session.files.spare_users or session.attended
+    private = has_chosen and bool(session.sources.archive.sources("file"))
     return request._replace(topic=topic or request.topic, private=private)
 
 

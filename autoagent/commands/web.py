@@ -21,7 +21,7 @@ def _check_budget(session: Session) -> None:
 def google(session: Session, input: str) -> str:
     """Search the web."""
     _check_budget(session)
-    session.check_web()
+    session.check_search(input)
     hits = session.sources.web.search(input, session.state.started)
     lines = (f"- {one_line(hit.title, 100)} {hit.url} {hit.published}\n  {one_line(hit.snippet, 240)}" for hit in hits)
     return "\n".join(lines) or "No results. Try other words."

@@ -1,5 +1,9 @@
 """Errors by who can mend them. Anything else is our bug, and surfaces."""
 
+import errno
+
+DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
 
 class AgentError(Exception):
     """An error whose message names the cause and the next step."""
@@ -23,6 +27,10 @@ class Halt(AgentError):
     def __init__(self, status: str, reason: str) -> None:
         super().__init__(reason)
         self.status = status
+
+
+class StorageError(Exception):
+    """The index cannot be read or written. No AgentError, since nothing may carry on past it."""
 
 
 class Interrupted(BaseException):

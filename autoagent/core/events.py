@@ -30,7 +30,7 @@ Emit = Callable[[Event], None]
 
 @dataclass
 class RunStarted(Event):
-    """The first record of a journal, with the format's version."""
+    """The first record of a journal, with the format's version. `inputs` changes when the run's documents do."""
 
     version: int
     run: str
@@ -38,6 +38,8 @@ class RunStarted(Event):
     options: dict[str, Any]
     inherited: dict[str, Any]
     outputs: list[str]
+    seals: list[str] | None = None
+    inputs: str = ""
 
 
 @dataclass
@@ -45,6 +47,8 @@ class RunResumed(Event):
     """The run goes on, with these options."""
 
     options: dict[str, Any]
+    seals: list[str] | None = None
+    inputs: str = ""
 
 
 @dataclass
@@ -210,6 +214,7 @@ class DocumentFilled(Event):
     unsure: list[str] = field(default_factory=list)
     remarks: dict[str, str] = field(default_factory=dict)
     out_of_budget: bool = False
+    left_out: list[str] = field(default_factory=list)
 
 
 @dataclass

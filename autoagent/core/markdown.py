@@ -8,6 +8,11 @@ LIST_ITEM = re.compile(r"^\s*(?:[-*+•]|\d{1,3}[.)])\s+(?:\[[ xX]\]\s+)?")
 _DEFINITION = re.compile(r" {0,3}\[\^([^\]\s]{1,60})\]:[ \t]*(.*)")
 _CODE_SPAN = re.compile(r"(?<![`\\])(`+)(?!`)[^\n]{1,2000}?(?<!`)\1(?!`)|<!--(?:(?!<!--).){0,5000}?-->", re.S)
 _LINK = re.compile(r"!?\[([^\[\]\n]*)\]\((?:[^()\n]|\([^()\n]*\))*\)")
+# Only at the edges of words, so that 2*15 and a_b keep their signs.
+_EMPHASIS = re.compile(r"(?<![\\*_0-9A-Za-z])(\*{1,3}|_{1,3})(?![\s*_])(.{1,2000}?)(?<![\s\\])\1(?![0-9A-Za-z])")
+_ESCAPE_OR_MARK = re.compile(
+    r"\\([!-/:-@\[-`{-~])|`|(?<![0-9*])\*\*+|(?<=[0-9])\*\*+(?![0-9(])|(?<![^\W_])__+|__+(?![^\W_])"
+)
 
 
 class Heading(NamedTuple):
@@ -33,8 +38,8 @@ def headings(text: str) -> list[Heading]:
     ]
 
 
-def mask_code(text: str) -> str:
-    """The same text, offset for offset, with code and comments turned into spaces."""
+def mask_code(text: str, spans: bool = True) -> str:
+    """The same text, offset for offset, with code and comments blanked. Without `spans`, code within a line stays."""
     if re.search(r"```|~~~|^(?: {4}|\t)", text, re.M):
         lines = text.split("\n")
         for kind, _, (start, end), _ in _blocks(text):
@@ -42,19 +47,27 @@ def mask_code(text: str) -> str:
             if kind == "fence" or (kind == "code_block" and "[^" not in "".join(lines[max(0, start - 2) : end])):
                 lines[start:end] = [" " * len(line) for line in lines[start:end]]
         text = "\n".join(lines)
-    return _CODE_SPAN.sub(lambda code: re.sub(r"[^\n]", " ", code[0]), text)
+
+    def masked(code: re.Match[str]) -> str:
+        return re.sub(r"[^\n]" if spans or not code[1] else r"[\[\]|]", " ", code[0])
+
+    return _CODE_SPAN.sub(masked, text)
 
 
 def bare(text: str) -> str:
     """The words alone, on one line, without links, emphasis, markers or escapes."""
     text = MARKER.sub("", _LINK.sub(r"\1", text))
-    text = re.sub(r"\\([!-/:-@\[-`{-~])", r"\1", text)
-    return " ".join(re.sub(r"[*`]|(?<![^\W_])_+|_+(?![^\W_])", "", text).split())
+    text = " ".join(text.split())
+    if "*" in text or "_" in text:
+        text = _EMPHASIS.sub(r"\2", _EMPHASIS.sub(r"\2", text))
+    return _ESCAPE_OR_MARK.sub(r"\1", text).strip()
 
 
 def inert(text: str) -> str:
     """Text from a source or a model, on one line, made unable to open a link, a tag, a marker or a block."""
     text = re.sub(r"<(?=[A-Za-z/!?])|(?<=\[)\^|(?<=\])(?=\()\(|\{", r"\\\g<0>", " ".join(text.split()))
+    if len(re.findall(r"(?<!\\)\*", text)) > 1:  # 2*15*3 would be shown as 2153
+        text = re.sub(r"(?<=[^\W_])\*(?=[^\W_])", r"\\*", text)
     text = re.sub(r"^(?:[#>|]|[-+*](?= )|[-=~]{3})", r"\\\g<0>", text)
     return re.sub(r"^(\d+)([.)] )", r"\1\\\2", text)
 

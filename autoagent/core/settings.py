@@ -11,6 +11,7 @@ from autoagent.core.errors import UsageError
 
 DEFAULT_STEPS = 100
 DEFAULT_COST = 5.0
+LIMITS = ("continuous_limit", "max_tokens", "max_cost", "max_time")
 
 
 def _switch(value: Any) -> bool:
@@ -92,7 +93,7 @@ class Settings:
     max_cost: float | None = _option(None, _money, "USD", "Most money ($5 where the price is known).")
     max_time: float = _option(0.0, _duration, "TIME", "Most time, such as 90s, 30m or 8h.")
     template: list[str] = _option([], _many, "NAME|FILE", "Require a template.", "-t")
-    source: list[str] = _option([], _many, "PATH", "Copy a document or folder into sources/.", "-s")
+    source: list[str] = _option([], _many, "PATH", "Work from this document or folder, as it changes.", "-s")
     since: str = _option("", _day, "DATE", "Leave out web sources published earlier.")
     ai_settings: str = _option("", str, "FILE", "Classic AutoGPT's ai_settings.yaml.", "-C")
     ai_name: str = _option("", str, "TEXT", "The agent's name.")
@@ -126,6 +127,7 @@ class Settings:
     variables: Mapping[str, Secret] = field(default_factory=dict, repr=False)
     origins: Mapping[str, Secret] = field(default_factory=dict, repr=False)
     warnings: tuple[str, ...] = ()
+    seals: tuple[str, ...] = field(default=(), repr=False)  # those that came with stored options
 
     def secret(self, name: str, trusted: bool = False) -> str:
         """A variable from the environment or a .env file, or an empty string. With `trusted`, never from ./.env."""
@@ -133,7 +135,7 @@ class Settings:
         return found.value if found and (found.trusted or not trusted) else ""
 
     def trusts(self, option: str) -> bool:
-        """False for an option that ./.env set, since that file may have come with a download."""
+        """False for an option that ./.env or a workspace set, since those may have come with a download."""
         return option not in self.origins or self.origins[option].trusted
 
     def keys(self) -> list[str]:

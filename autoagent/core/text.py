@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterable
+from urllib.parse import urlsplit
 
 from autoagent.core.errors import Refused
 
@@ -53,3 +54,7 @@ def some(names: Iterable[str], limit: int = 20) -> str:
 
 def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def is_this_machine(url: str) -> bool:
+    return bool(re.fullmatch(r"localhost|::1|127(?:\.\d+){3}", urlsplit(url).hostname or ""))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from autoagent.core.command import list_of, object_of, text_of
-from autoagent.core.errors import Refused
+from autoagent.core.errors import Halt, Refused
 from autoagent.core.markdown import bare
 from autoagent.core.prompts import prompt
 from autoagent.core.text import one_line, slug
@@ -62,8 +62,13 @@ def report(maker: DocumentMaker, request: Request, path: str, folders: bool) -> 
     maker.read_sources(request, path)
     # A resumed run keeps its themes, or the folders of the first sitting would be left over.
     archive, key = maker.sources.archive, f"report:{maker.run}:{path}:{request.topic}"
-    themes, private = archive.cached(key) or _themes(maker, request)
-    archive.cache(key, [themes, private])
+    try:
+        themes, private = archive.cached(key) or _themes(maker, request)
+        archive.cache(key, [themes, private])
+    except Halt as halt:
+        if halt.status != "limit":
+            raise
+        themes, private = [], False  # the report is still written, with its gaps marked
     request = request._replace(private=private or request.private)
     outcomes: list[Outcome] = []
     sections = []
@@ -75,7 +80,7 @@ def report(maker: DocumentMaker, request: Request, path: str, folders: bool) -> 
         target = maker.files.workspace.relative(f"{path.rpartition('/')[0] or '.'}/{notes}")
         template = parse("notes", f"# {theme}\n\n{{what the sources say of this, in several paragraphs}}\n")
         outcomes.append(outcome := maker.fill(template, target, request))
-        if outcome.filled.found or outcome.filled.not_checked:
+        if outcome.filled.found or outcome.filled.not_checked or outcome.halt:
             sections.append(
                 f"## {theme}\n\n{{what the sources say of this, in two sentences}}\n\nMore in [{notes}]({notes}).\n"
             )

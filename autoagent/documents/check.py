@@ -1,27 +1,78 @@
-"""Verifies a file of the workspace, knowing which of its words came from a template."""
+"""Verifies a file of the workspace, knowing which of its words came from a template, the user or the model."""
 
+import time
 from contextlib import suppress
 from pathlib import Path
 
 from autoagent.core.errors import AgentError
+from autoagent.core.markdown import headings
+from autoagent.core.text import decode
 from autoagent.documents.record import Record
-from autoagent.evidence.verify import Report, Verifier
+from autoagent.evidence.verify import Finding, Known, Report, Verifier
 from autoagent.sources.archive import Archive
+from autoagent.templates.conform import problems
 from autoagent.templates.folder import template_names
-from autoagent.templates.template import parse
+from autoagent.templates.template import Template, parse
 from autoagent.workspace.files import Files
+
+
+def keep_users_words(archive: Archive, path: str, goal: str, notes: str) -> None:
+    """What the user had said when the agent wrote this file."""
+    archive.cache(f"words:{path}", [f"{goal}\n{time.strftime('%Y-%m-%d')}", notes])
 
 
 class Checker:
     def __init__(self, files: Files) -> None:
-        self._files, self._root = files, files.workspace.root
-        self._verifier = Verifier(Archive(files.db), self._root)
-        self._given: list[str] = []
+        self._files, self._root, self._archive = files, files.workspace.root, Archive(files.db)
+        self._verifier = Verifier(self._archive, self._root)
+        self._templates: list[Template] = []
         for name in template_names(files):
             with suppress(AgentError, OSError):
-                self._given += parse(name, files.text(f"templates/{name}")).literals
+                self._templates.append(parse(name, files.text(f"templates/{name}")))
+        self._given = [words for one in self._templates if self._is_users(one.name) for words in one.literals]
+
+    def _is_users(self, template: str) -> bool:
+        return self._files.last_written(f"templates/{template}") is None
 
     def check(self, file: Path, text: str) -> Report:
-        inside = file.relative_to(self._root).as_posix() if file.is_relative_to(self._root) else ""
-        record = Record.load(self._files.db, inside)
-        return self._verifier.check(text, file.parent, self._given + (record.given if record else []))
+        path = file.relative_to(self._root).as_posix() if file.is_relative_to(self._root) else ""
+        record = Record.find(self._files, path) if path else None
+        words = self._archive.cached(f"words:{path}")
+        goal, notes = words or (record.goal if record else "", record.notes if record else "")
+        is_ours = self._files.last_written(path) is not None
+        remarks = self._files.users_lines(path, text) if is_ours else None
+        known = Known(self._given + (record.given if record else []), goal, notes, remarks, self._calculated_in)
+        report = self._verifier.check(text, file.parent, known)
+        report.file = str(file)
+        if words and report.uncited and self._archive.has_sources() and self._has_slots(record, text):
+            self._fault_the_models_figures(report, text, record)
+        return report
+
+    def _calculated_in(self) -> list[str]:
+        versions = self._files.versions
+        kept = (versions.read(one) for one in self._archive.calculated_in() if versions.has(one))
+        return [data.decode(errors="replace") for data in kept]
+
+    def _has_slots(self, record: Record | None, text: str) -> bool:
+        """A template with nothing but a slot would fit any text."""
+        shaped = (one for one in self._templates if one.slots and (headings(one.text) or one.literals))
+        return bool(record) or any(not problems(one, text) for one in shaped)
+
+    def _fault_the_models_figures(self, report: Report, text: str, record: Record | None) -> None:
+        """What code rendered from the user's template was checked then, and what the user typed is their own."""
+        lines, rendered = text.split("\n"), set[str]()
+        if record and record.attempts and self._files.versions.has(record.attempts[-1].rendered):
+            rendered = set(decode(self._files.versions.read(record.attempts[-1].rendered)).split("\n"))
+            if not self._is_users(record.template):
+                own = parse(record.template, record.template_text).literals
+                rendered = {line for line in rendered if not any(one in line for one in own if _has_digits(one))}
+        for found in list(report.uncited):
+            line = lines[found.line - 1]
+            if line not in rendered and self._files.authorship.wrote_line(line):
+                report.uncited.remove(found)
+                report.faults.append(Finding(found.line, f"{found.text} has no citation"))
+        report.faults.sort()
+
+
+def _has_digits(text: str) -> bool:
+    return any(character.isdigit() for character in text)

@@ -6,21 +6,25 @@ from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
-from autoagent.core.errors import Halt
+from autoagent.core.errors import Halt, Mistake, Refused
 from autoagent.core.events import DocumentFilled, Emit, Notice, SlotDone
 from autoagent.core.language import sentences
-from autoagent.core.markdown import MARKER, bare, footnotes, without
+from autoagent.core.markdown import bare
 from autoagent.core.mentions import files_in
 from autoagent.core.settings import Settings
-from autoagent.core.text import decode, digest, one_line
+from autoagent.core.stored import seals_for
+from autoagent.core.text import digest, one_line
 from autoagent.core.threads import side_by_side
-from autoagent.documents.merge import merge
+from autoagent.documents.check import keep_users_words
+from autoagent.documents.edits import has_edits, with_edits
 from autoagent.documents.record import Attempt, Record
-from autoagent.evidence.citations import OURS, cite
-from autoagent.fill.answers import OUT_OF_BUDGET, Answer, Status
+from autoagent.evidence.citations import cite
+from autoagent.fill.answers import Answer, Status
 from autoagent.fill.job import Job
+from autoagent.model.budget import OUT_OF_BUDGET
 from autoagent.model.client import Model
 from autoagent.sources.collection import Sources
+from autoagent.sources.originals import free_name
 from autoagent.templates.slots import COMPOSED, Slot
 from autoagent.templates.template import Template, parse
 from autoagent.workspace.files import Files
@@ -49,10 +53,6 @@ class Outcome(NamedTuple):
     halt: Halt | None
 
 
-def _body(text: str) -> str:
-    return without(text, [note for note in footnotes(text) if OURS.fullmatch(note.label)])
-
-
 def _difference(old: str, new: str) -> str:
     """Without the sentences that both have."""
     before, after = sentences(old), sentences(new)
@@ -74,6 +74,7 @@ class DocumentMaker:
     instructions: Callable[[], str]
     notes: Callable[[], str] = field(default=str)
     closing: bool = False  # the run is ending, so what would need a search is marked instead
+    under_way: dict[str, tuple[Template, Request]] = field(default_factory=dict)  # by path, for an early ending
 
     def job(self, request: Request) -> Job:
         return Job(
@@ -96,18 +97,35 @@ class DocumentMaker:
         self, template: Template, path: str, request: Request, hints: str = "", slots: Collection[str] = ()
     ) -> Outcome:
         """The named `slots` are filled anew, with the `hints`. Hints for no slot in particular are for all."""
-        earlier = Record.load(self.files.db, path)
+        earlier = Record.find(self.files, path)
         earlier = earlier if earlier and earlier.template == template.name else None
         self.files.check(path, seen=not earlier)
-        self.read_sources(request, path)
-        rules = {name: getattr(self.settings, name) for name in KEPT_OPTIONS if self.settings.trusts(name)}
-        record = Record(path, template.name, template.text, **request._asdict())
-        record.options = {name: value for name, value in rules.items() if value}
-        if earlier:
+        self.under_way[path] = template, request
+        record = self._record(template, path, request)
+        if earlier and _is_same_matter(earlier, record):
             earlier.note_edits(self.files)
-            record.attempts, record.values = earlier.attempts, earlier.values
-        job = replace(self.job(request), hints=hints)
-        return self._produce(template, record, job, None, None if hints and not slots else slots)
+            record.attempts, record.values, record.given = earlier.attempts, earlier.values, earlier.given
+            record.evidence, record.is_unconfirmed = earlier.evidence, earlier.is_unconfirmed
+        replaced = None if self.files.is_unseen(path, self.started) else self.files.version(path)
+        self.read_sources(request, path)
+        job = replace(self.job(request._replace(private=record.private)), hints=hints)
+        try:
+            outcome = self._produce(template, record, job, None, None if hints and not slots else slots, replaced)
+        except (Mistake, Refused):
+            self.under_way.pop(path, None)
+            raise
+        self.under_way.pop(path, None)
+        return outcome
+
+    def _record(self, template: Template, path: str, request: Request) -> Record:
+        """A template that the model wrote may have words from the user's documents."""
+        record = Record(path, template.name, template.text, **request._asdict())
+        is_models = self.files.last_written(f"templates/{template.name}") is not None
+        record.private |= is_models and bool(self.sources.archive.sources("file"))
+        rules = {name: getattr(self.settings, name) for name in KEPT_OPTIONS if self.settings.trusts(name)}
+        record.options, record.seals = {name: value for name, value in rules.items() if value}, seals_for(self.settings)
+        record.sources = list(self.files.workspace.given)
+        return record
 
     def refresh(self, record: Record) -> Outcome:
         """Every page is fetched again and every search made anew, whatever their age."""
@@ -118,8 +136,15 @@ class DocumentMaker:
         return self._produce(parse(record.template, record.template_text), record, job, record.evidence)
 
     def _produce(
-        self, template: Template, record: Record, job: Job, known: list[int] | None, redo: Collection[str] | None = ()
+        self,
+        template: Template,
+        record: Record,
+        job: Job,
+        known: list[int] | None,
+        redo: Collection[str] | None = (),
+        replaced: str | None = None,
     ) -> Outcome:
+        """`known` is the evidence of a document that is refreshed. `replaced` is the version that a new one may replace."""
         from autoagent.fill.pipeline import Filler
 
         def guidance() -> str:
@@ -133,70 +158,115 @@ class DocumentMaker:
         def report(slot: Slot, answer: Answer, done: int, total: int) -> None:
             self.emit(SlotDone(record.path, slot.name, answer.status.value, one_line(answer.plain, 300), done, total))
 
-        job = replace(job, guidance=guidance, hindsight=cache(hindsight))
+        is_models = self.files.last_written(f"templates/{template.name}") is not None
+        job = replace(job, guidance=guidance, hindsight=cache(hindsight), own_template=is_models)
         filler = Filler(self.model, self.sources, job, report, refreshing=known is not None)
         if known is not None:
             pages = {one.location for one in self.sources.archive.passages(known) if one.kind == "web"}
             side_by_side(filler.web.fetch, sorted(pages))
             for query in record.queries:
                 filler.web.search(query)
-        body = filler.fill(template, redo)
+        body, owners = filler.fill(template, redo)
         quotes: dict[int, list[str]] = {}
         for piece in (piece for answer in filler.answers.values() for piece in answer.pieces):
             for number in piece.cites:
                 quotes.setdefault(number, []).append(piece.quote or piece.text)
-        rendered = cite(body, self.sources.archive, quotes)
+        rendered, filled = cite(body, self.sources.archive, quotes), _summary(template, record.path, filler)
         with self.files.workspace.writing:
-            text, conflicts = self._keep_edits(record, rendered, refreshing=known is not None)
-            self.files.write(record.path, text, seen=not record.attempts)
-            self.files.saw(record.path, text.encode())
-        for notice in [*(f"{conflict}." for conflict in conflicts), *filler.notices]:
-            self.emit(Notice(f"{record.path}: {notice}"))
-        filled = _summary(template, record.path, filler, digest(text))
-        changes = [
-            f"{name}: {_difference(record.values.get(name, ''), filled.values.get(name, ''))}"
-            for name in dict.fromkeys([*filled.values, *record.values])
-            if record.values.get(name) != filled.values.get(name)
-        ]
-        attempt = Attempt(self.files.versions.keep(rendered.encode()), filled.version, self.run, [], [])
-        if not record.attempts or record.attempts[-1][:2] != attempt[:2]:
-            record.attempts.append(attempt)
-        record.attempts[-1] = record.attempts[-1]._replace(run=self.run or record.attempts[-1].run)
-        record.values, record.queries = filled.values, list(filler.web.queries)
-        record.evidence, record.given = sorted(quotes), filler.given
-        record.save(self.files.db)
+            if self._would_erase(record, filler, filled):
+                self.emit(Notice(f"{record.path} is left as it was, since not all of it could be checked."))
+                filled.not_checked = filled.not_checked or ["the values whose sources cannot be read"]
+                return Outcome(filled, [], [], filler.halt)
+            if record.attempts and self.files.exists(record.path):
+                text, notes = self._merged(record, rendered, owners, refreshing=known is not None)
+            else:
+                text, notes = rendered, self._make_room(record, replaced)
+            changes = _changes(record.values, filled.values)
+            filled.file, filled.version = record.path, digest(text)
+            record.values, record.queries = filled.values, list(filler.web.queries)
+            record.evidence, record.given = sorted(quotes), filler.given
+            self._write(
+                record,
+                text,
+                Attempt(self.files.versions.keep(rendered.encode()), digest(text), self.run, [], [], owners),
+            )
+        for notice in [*notes, *filler.notices]:
+            self.emit(Notice(f"{record.path}: {notice}."))
         self.emit(filled)
-        return Outcome(filled, changes, conflicts, filler.halt)
+        return Outcome(filled, changes, notes, filler.halt)
 
-    def _keep_edits(self, record: Record, rendered: str, refreshing: bool) -> tuple[str, list[str]]:
-        data = self.files.peek(record.path)
-        if data is None or not record.attempts:
+    def _would_erase(self, record: Record, filler: "Filler", filled: DocumentFilled) -> bool:
+        """Whether values would be lost only because a limit was reached, or a source cannot be read."""
+        if not self.files.exists(record.path):
+            return False
+        if not record.attempts:
+            return bool(filler.halt) and not filled.found
+        unreadable = self.sources.shelf.unreadable()
+        is_cut_off = any(one.location in unreadable for one in self.sources.archive.passages(record.evidence))
+        if not (filler.halt or is_cut_off):
+            return False
+        had_value = [one for one in record.values.values() if not one.startswith(("Not found", "Not checked"))]
+        return sum(slot in filler.slots and bool(one.pieces) for slot, one in filler.answers.items()) < len(had_value)
+
+    def _merged(self, record: Record, rendered: str, owners: list[str], refreshing: bool) -> tuple[str, list[str]]:
+        """What the model itself changed in the file is not kept when it fills the file again."""
+        version = self.files.version(record.path)
+        is_models = self.files.last_written(record.path) == version not in [one.written for one in record.attempts]
+        if is_models and not refreshing:
             return rendered, []
-        same = [attempt for attempt in record.attempts if attempt.written == digest(data)]
-        base = (same or record.attempts)[-1].rendered
-        agents_own = not same and not refreshing and self.files.last_written(record.path) == digest(data)
-        if agents_own or base == digest(data):
-            return rendered, []
-        old, mine = decode(self.files.versions.read(base)), decode(data)
-        if old == rendered:
-            return mine, []
-        body, conflicts = merge(_body(old), _body(mine), _body(rendered))
-        notes = [{note.label: note.text for note in footnotes(text)} for text in (old, mine, rendered)]
-        # A footnote stays as the user has it, unless it is ours, untouched, and has a newer form.
-        kept = {label: text for label, text in notes[1].items() if text != notes[0].get(label) or label not in notes[2]}
-        current = notes[2] | kept
-        labels = [label for label in dict.fromkeys(MARKER.findall(body)) if OURS.fullmatch(label) and label in current]
-        return body + "\n" * bool(labels) + "".join(f"[^{label}]: {current[label]}\n" for label in labels), conflicts
+        return with_edits(record, self.files, rendered, owners)
+
+    def _make_room(self, record: Record, replaced: str | None) -> list[str]:
+        """A file that the user saved meanwhile stays, and the document gets another name."""
+        files, path = self.files, record.path
+        data = files.peek(path)
+        if data is None:
+            return []
+        if digest(data) != replaced:
+            record.path = free_name(path, (), files.workspace.root)
+            return [f"you saved {path} meanwhile, so that stays and the document is here"]
+        earlier = Record.load(files.db, path)
+        is_users = has_edits(earlier, files) if earlier else files.last_written(path) != replaced
+        if not is_users:
+            return []
+        return [f"it replaces your own text, which is kept at {files.versions.whole(files.versions.keep(data))}"]
+
+    def _write(self, record: Record, text: str, attempt: Attempt) -> None:
+        """The record comes first, or a kill in between would make the new values look like hand edits."""
+        if record.attempts and record.attempts[-1][:2] == attempt[:2]:
+            last = record.attempts.pop()
+            attempt = last._replace(run=attempt.run or last.run, owners=attempt.owners)
+        record.attempts.append(attempt)
+        record.is_unconfirmed = True
+        record.save(self.files.db)
+        keep_users_words(self.sources.archive, record.path, record.goal, f"{self.instructions()}\n{record.notes}")
+        self.files.write(record.path, text, seen=False)
+        self.files.mark_written(record.path, attempt.written)
+        self.files.saw(record.path, text.encode())
+        record.is_unconfirmed = False
+        record.save(self.files.db)
 
 
-def _summary(template: Template, path: str, filler: "Filler", version: str) -> DocumentFilled:
+def _is_same_matter(earlier: Record, record: Record) -> bool:
+    """Whether hand edits to the earlier document belong in this one too."""
+    if earlier.sources and record.sources and not set(earlier.sources) & set(record.sources):
+        return False
+    return earlier.goal == record.goal or (bool(record.topic) and earlier.topic.casefold() == record.topic.casefold())
+
+
+def _changes(old: dict[str, str], new: dict[str, str]) -> list[str]:
+    names = (name for name in dict.fromkeys([*new, *old]) if old.get(name) != new.get(name))
+    return [f"{name}: {_difference(old.get(name, ''), new.get(name, ''))}" for name in names]
+
+
+def _summary(template: Template, path: str, filler: "Filler") -> DocumentFilled:
     """A document with nothing to research has found what it needed if any of it could be written."""
     answers = {slot: one for slot, one in filler.answers.items() if slot in filler.slots or one.status != Status.FILLED}
     researched = [
         one for slot, one in answers.items() if slot.kind not in COMPOSED and not (slot.repeat and slot.document)
     ]
     counted = researched or list(answers.values())
-    filled = DocumentFilled(template.name, path, version, {}, 1, [], [])
+    filled = DocumentFilled(template.name, path, "", {}, 1, [], [], left_out=filler.cut_short)
     filled.found = sum(answer.status == Status.FILLED for answer in counted) if counted else 1
     for slot, answer in answers.items():
         name = bare(

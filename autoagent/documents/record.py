@@ -2,7 +2,7 @@
 
 import difflib
 import json
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, NamedTuple
 
 from autoagent.core.markdown import bare, footnotes, without
@@ -22,6 +22,7 @@ class Attempt(NamedTuple):
     run: str
     feedback: list[str]
     edits: list[str]
+    owners: list[str] | None = None  # the subject of each rendered line; version 0.1.0 kept none
 
 
 @dataclass
@@ -37,6 +38,9 @@ class Record:
     is_answer: bool = False
     notes: str = ""
     options: dict[str, object] = field(default_factory=dict)  # the model and network rules that it was made under
+    seals: list[str] | None = None
+    sources: list[str] | None = None  # the originals that it was given; version 0.1.0 kept none
+    is_unconfirmed: bool = False  # its last attempt may not have reached the file
     attempts: list[Attempt] = field(default_factory=list)
     values: dict[str, str] = field(default_factory=dict)
     given: list[str] = field(default_factory=list)  # the template's own words, and the subjects' names
@@ -51,6 +55,27 @@ class Record:
         values: dict[str, Any] = {name: value for name, value in json.loads(stored).items() if name in known}
         values.update(path=path, attempts=[Attempt(*one) for one in values["attempts"]])
         return cls(**values)
+
+    @classmethod
+    def find(cls, files: Files, path: str) -> "Record | None":
+        """The file's own, or else a copy of that of the document which it was renamed or copied from."""
+        if (record := cls.load(files.db, path)) or not files.exists(path):
+            return record
+        lines = _telling_lines(files.text(path))
+
+        def overlap(one: "Record") -> tuple[float, bool]:
+            kept = [attempt.written for attempt in one.attempts[-3:] if files.versions.has(attempt.written)]
+            fixed = _telling_lines(one.template_text)
+            theirs = [_telling_lines(decode(files.versions.read(version))) - fixed for version in kept]
+            shares = [len(lines & written) / len(written) for written in theirs if written]
+            return max(shares, default=0.0), not files.exists(one.path)
+
+        best = max(cls.all(files.db), key=overlap, default=None)
+        return replace(best, path=path) if best and overlap(best)[0] >= 0.5 else None
+
+    @property
+    def subjects(self) -> list[str]:
+        return [name for name in self.given if name not in self.template_text]
 
     @classmethod
     def all(cls, db: Database) -> list["Record"]:
@@ -88,3 +113,7 @@ class Record:
 
 def _prose(text: str) -> list[str]:
     return [bare(line) for line in without(text, footnotes(text)).split("\n") if line.strip()]
+
+
+def _telling_lines(text: str) -> set[str]:
+    return {line.strip() for line in text.split("\n") if line.strip()}

@@ -4,9 +4,10 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import count
 
 from autoagent.core.language import coverage, sentence_spans, stems
-from autoagent.core.markdown import LIST_ITEM, bare, footnotes, inert, without
+from autoagent.core.markdown import LIST_ITEM, MARKER, bare, footnotes, inert, without
 from autoagent.evidence.claims import claims
 from autoagent.evidence.quantities import quantities
 from autoagent.evidence.results import operands
@@ -113,3 +114,27 @@ def cite(text: str, archive: Archive, quotes: Mapping[int, Iterable[str]] | None
         return text
     notes = "".join(footnote(passage, citing[passage.id]) + "\n" for passage in passages)
     return without(text, old).rstrip() + "\n" + (notes and f"\n{notes}")
+
+
+def foreign_labels(text: str, archive: Archive) -> dict[str, str]:
+    """New names for the markers that look like ours but come from another index, so that none is repointed."""
+    notes = footnotes(text) if "[^p" in text else []
+    taken, renamed = {note.label for note in notes}, {}
+    for note in notes:
+        if (ours := OURS.fullmatch(note.label)) and not _is_about(note.text, archive.passages([int(ours[1])])):
+            renamed[note.label] = next(label for n in count(1) if (label := f"{'q' * n}{ours[1]}") not in taken)
+    return renamed
+
+
+def _is_about(note: str, passages: list[Passage]) -> bool:
+    for one in passages:
+        if one.kind in RESULTS:
+            return one.heading in note
+        quoted = bare(note.partition(': "')[2].removesuffix('"')).replace("*", "")
+        is_there = bare(one.location) in bare(note) or one.kind == "web"
+        return one.citable and is_there and coverage(quoted, one.text) >= 0.8
+    return False
+
+
+def relabelled(text: str, labels: Mapping[str, str]) -> str:
+    return MARKER.sub(lambda marker: f"[^{labels.get(marker[1], marker[1])}]", text) if labels else text

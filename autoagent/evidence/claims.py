@@ -18,7 +18,7 @@ class Claim(NamedTuple):
 
 def _units(text: str) -> Iterator[tuple[int, str, str]]:
     """Paragraphs, list items, headings and table cells, each with its first line and what it stands under."""
-    lines = mask_code(text).split("\n")
+    lines = mask_code(text, spans=False).split("\n")
     for note in footnotes(text):
         lines[note.line : note.end] = [""] * (note.end - note.line)
     first, gathered = 0, list[str]()

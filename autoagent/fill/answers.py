@@ -7,8 +7,6 @@ from typing import Any, NamedTuple
 
 from autoagent.core.markdown import bare
 
-OUT_OF_BUDGET = "the budget ran out"
-
 
 class Status(StrEnum):
     FILLED = "filled"

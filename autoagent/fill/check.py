@@ -9,12 +9,12 @@ from autoagent.core.markdown import bare
 from autoagent.core.text import urls
 from autoagent.evidence.citations import as_evidence, quotation, with_operands
 from autoagent.evidence.dates import dates
+from autoagent.evidence.given import not_the_users, without_given
 from autoagent.evidence.quantities import quantities
 from autoagent.evidence.results import Queries, keep_calculation, work_out
 from autoagent.evidence.sql import shown
 from autoagent.evidence.support import unsupported
 from autoagent.evidence.units import Unit, is_currency, unit_in
-from autoagent.evidence.verify import without_given
 from autoagent.fill import figures as typed
 from autoagent.fill.answers import Answer, Piece, Status
 from autoagent.fill.job import Job
@@ -60,7 +60,7 @@ def shortened(slot: Slot, pieces: list[Piece]) -> list[Piece]:
     return next((pieces[:n] for n in range(len(pieces), 0, -1) if not length_fault(slot, pieces[:n])), pieces[:1])
 
 
-def evidence_fault(piece: Piece, archive: Archive, label: str = "", given: Iterable[str] = ()) -> str:
+def evidence_fault(piece: Piece, archive: Archive, label: str = "", given: Iterable[str] = (), users: str = "") -> str:
     """Why a piece cannot stand beside its citations, or nothing."""
     if not re.search(r"\w", piece.text) or re.fullmatch(r"\{.*\}", piece.text.strip()):
         return "it is empty"
@@ -68,7 +68,8 @@ def evidence_fault(piece: Piece, archive: Archive, label: str = "", given: Itera
         as_evidence(one, quotation(one, [piece.quote or piece.text, piece.text]))
         for one in archive.passages(piece.cites)
     ]
-    if missing := unsupported(without_given(bare(piece.text), given), evidence, label):
+    words = without_given(bare(piece.text), given)
+    if missing := not_the_users(unsupported(words, evidence, label), words, users):
         return f"{', '.join(missing)} is not in the passages that it cites"
     if unseen := [url for url in urls(piece.text) if not archive.was_shown(url)]:
         return f"the link {unseen[0]} is in no source"
@@ -89,6 +90,8 @@ class Checker:
                 piece = piece._replace(cites=[one.id for one in with_operands(piece.cites, self._archive)])
             words = piece._replace(text="x") if slot.choices and piece.text in slot.choices else piece
             fault = evidence_fault(words, self._archive, label_of(slot), self.given)
+            if fault and slot.kind in PROSE:
+                fault = self._with_users_figures(slot, piece)
             if slot.kind not in PROSE:
                 fault = fault or type_fault(slot, bare(piece.text))
             if fault:
@@ -97,6 +100,13 @@ class Checker:
                 passed.append(piece)
         faults += filter(None, [length_fault(slot, passed)])
         return shortened(slot, passed), faults
+
+    def _with_users_figures(self, slot: Slot, piece: Piece) -> str:
+        """A goal may state what is to be checked, so its figures count only in a summary."""
+        users = self._job.users_words if slot.kind == "summary" else self._job.guidance()
+        if not (fault := evidence_fault(piece, self._archive, label_of(slot), self.given, users)):
+            self.given += sentences(bare(piece.text))
+        return fault
 
     def _figure_of(self, slot: Slot, done: Mapping[Slot, Answer]) -> typed.Figure:
         answer = done.get(slot)

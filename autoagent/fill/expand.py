@@ -1,6 +1,7 @@
 """Expands a template's repeating parts: finds their subjects, and makes a copy for each."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from typing import NamedTuple
 from autoagent.core.command import choice, list_of, object_of, text_of
 from autoagent.core.markdown import bare
 from autoagent.core.prompts import prompt
-from autoagent.core.text import one_line
+from autoagent.core.text import one_line, some
 from autoagent.fill.answers import Answer, Piece, Status
 from autoagent.fill.gather import Gatherer, as_text
 from autoagent.fill.job import Job
@@ -16,7 +17,7 @@ from autoagent.fill.subjects import names
 from autoagent.fill.tasks import Excerpt, Group, Task
 from autoagent.model.client import Model
 from autoagent.sources.archive import Archive, Source
-from autoagent.templates.slots import Slot
+from autoagent.templates.slots import MOST_REPEATS, Slot
 from autoagent.templates.template import Part, Repeat
 
 MOST_SLOTS = 2000  # after the repeats are expanded
@@ -38,7 +39,7 @@ class SubjectFinder:
         self._model, self._archive, self._gatherer, self._job = model, archive, gatherer, job
 
     def _names(self, name: str, text: str) -> list[str]:
-        schema = object_of({"names": list_of(text_of(), 0, 20 if self._model.guided else 0)})
+        schema = object_of({"names": list_of(text_of(), 0, MOST_REPEATS + 1 if self._model.guided else 0)})
         found = (one_line(bare(one)).strip(" .") for one in self._model.ask_json(text, name, schema, 1500)["names"])
         return [one for one in found if 0 < len(one) < 80]
 
@@ -105,7 +106,7 @@ class SubjectFinder:
         sources = [one for one in self._gatherer.library.sources() if slot.document in ("", one.location)]
         documents = [one for one in sources if one.kind == "file"] or sources
         if not slot.subject and self._is_a_document(slot, documents):
-            short = [one.location.removeprefix("sources/") for one in documents]
+            short = _short_names([one.location for one in documents])
             return [Subject(name, False, one.location) for name, one in zip(short, documents, strict=True)]
         found = [] if slot.subject else self._in_goal(slot)
         if not found:
@@ -120,9 +121,25 @@ class SubjectFinder:
         return list(distinct.values())
 
 
+def _short_names(locations: list[str]) -> list[str]:
+    """A file's name, with its folders where another has the same."""
+    plain = [one.rpartition("/")[2] if one.startswith("sources/") else one for one in locations]
+    times = Counter(plain)
+    return [
+        name if times[name] == 1 else one.removeprefix("sources/") for name, one in zip(plain, locations, strict=True)
+    ]
+
+
 def _is_known(subject: Subject, known: list[Subject]) -> bool:
     """ "Acme Ltd" in a letter is the "Acme" of a list."""
     return any(names(subject.name, one.name) or names(one.name, subject.name) for one in known[:500])
+
+
+class Owned(NamedTuple):
+    """A part of the document. Its owner names the subjects of the repeats around it, a line each."""
+
+    part: str | Slot
+    owner: str
 
 
 class Expansion:
@@ -132,44 +149,50 @@ class Expansion:
         self._subjects_for = subjects_for
         self.settled: dict[Slot, Answer] = {}
         self.private: set[str] = set()  # subjects that no search may carry
-        self.left_out: list[str] = []
-        self.parts = list(self._expand(parts, Subject(""), 0))
+        self.left_out: list[str] = []  # past the template's own limit
+        self.cut_short: list[str] = []  # past ours
+        self.parts = list(self._expand(parts, Subject(""), ()))
 
-    def _expand(self, parts: tuple[Part, ...], subject: Subject, depth: int) -> Iterator[str | Slot]:
+    def _expand(self, parts: tuple[Part, ...], subject: Subject, owners: tuple[str, ...]) -> Iterator[Owned]:
         for part in parts:
             if isinstance(part, str):
-                yield part
+                yield Owned(part, "\n".join(owners))
             elif isinstance(part, Slot):
                 slot = _about(part, subject)
                 if slot.kind == "file" and slot.document:
                     self.settled[slot] = _named(subject.name)
-                yield slot
+                yield Owned(slot, "\n".join(owners))
             else:
-                yield from self._repeat(part, subject, depth)
+                yield from self._repeat(part, subject, owners)
 
-    def _repeat(self, repeat: Repeat, outer: Subject, depth: int) -> Iterator[str | Slot]:
+    def _repeat(self, repeat: Repeat, outer: Subject, owners: tuple[str, ...]) -> Iterator[Owned]:
         slot = _about(repeat.subject, outer)
-        subjects, missing = self._subjects_for(slot) if depth < 2 else ([], Answer(Status.NOT_FOUND))
+        subjects, missing = self._subjects_for(slot) if len(owners) < 4 else ([], Answer(Status.NOT_FOUND))
         size = sum(not isinstance(part, str) for part in repeat.parts)
-        most = min(slot.repeat, max(1, MOST_SLOTS // size // (100 if depth else 1)))
+        most = min(slot.repeat, max(1, MOST_SLOTS // size // (100 if owners else 1)))
         if len(subjects) > most:
-            self.left_out.append(f"{{{slot.words}}} stops at {most:,} of {len(subjects):,}.")
+            told = self.left_out if most == slot.repeat < MOST_REPEATS else self.cut_short
+            rest = some((one.name for one in subjects[most:]), 3)
+            told.append(f"{{{slot.words}}} stops at {most:,} of {len(subjects):,}, without {rest}")
         if not subjects:
             for part in _flat(repeat.parts):
                 if isinstance(part, Slot):
                     self.settled[part] = missing
-                yield part
+                yield Owned(part, "\n".join(owners))
+        # A template may repeat over the same subjects twice, so the repeat is part of the owner.
+        repeat_name = f"{slot.section}, {slot.label}, {slot.words}"
         for number, subject in enumerate(subjects[:most], 1):
             if not subject.public:
                 self.private.add(subject.name)
-            for part in self._expand(repeat.parts, subject, depth + 1):
+            inner = (*owners, repeat_name, subject.location or subject.name)
+            for part, owner in self._expand(repeat.parts, subject, inner):
                 if isinstance(part, str):
-                    yield re.sub(r"^(\s*)1(?=[.)] )", rf"\g<1>{number}", part)
+                    yield Owned(re.sub(r"^(\s*)1(?=[.)] )", rf"\g<1>{number}", part), owner)
                     continue
                 names_it = part.subject == subject.name and part.words in (slot.words, slot.each) and part.words
                 if (names_it or part == _about(repeat.subject, subject)) and not subject.location:
                     self.settled[part] = _named(subject.name)
-                yield part
+                yield Owned(part, owner)
 
 
 def _about(slot: Slot, subject: Subject) -> Slot:

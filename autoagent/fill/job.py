@@ -24,6 +24,7 @@ class Job:
     guidance: Callable[[], str] = str
     hindsight: Callable[[], str] = str
     private: bool = False  # the topic and the template may have words from the user's documents
+    own_template: bool = False  # the model wrote it, so its figures are no more the user's than any other
     closing: bool = False  # the run is ending, so there are no more searches
 
     @property

@@ -9,8 +9,9 @@ from functools import cached_property, partial
 from autoagent.core.errors import Halt, Mistake, Refused
 from autoagent.core.text import digest, one_line
 from autoagent.core.threads import side_by_side
+from autoagent.evidence.citations import with_operands
 from autoagent.evidence.results import Queries
-from autoagent.fill.answers import OUT_OF_BUDGET, Answer, Piece, Status
+from autoagent.fill.answers import Answer, Piece, Status
 from autoagent.fill.cache import Cache
 from autoagent.fill.check import Checker
 from autoagent.fill.compose import Composer
@@ -21,9 +22,10 @@ from autoagent.fill.job import Job
 from autoagent.fill.render import render
 from autoagent.fill.review import Reviewer
 from autoagent.fill.rounds import Rounds
-from autoagent.fill.subjects import Library
+from autoagent.fill.subjects import Library, names
 from autoagent.fill.tasks import Group
 from autoagent.fill.web import WebReader
+from autoagent.model.budget import OUT_OF_BUDGET
 from autoagent.model.client import Model
 from autoagent.sources.collection import Sources
 from autoagent.templates.slots import COMPOSED, Slot
@@ -34,9 +36,9 @@ BEST_PASSAGES = 3  # a new passage among this many makes a slot be filled again
 Report = Callable[[Slot, Answer, int, int], None]
 
 
-def _is_named(slot: Slot, names: Collection[str]) -> bool:
+def _is_named(slot: Slot, wanted: Collection[str]) -> bool:
     known = {one.casefold() for one in (slot.name, slot.label, slot.words, slot.subject, slot.lead) if one}
-    return any(name.strip(" {}").casefold() in known for name in names)
+    return any(name.strip(" {}").casefold() in known for name in wanted)
 
 
 class Filler:
@@ -61,9 +63,11 @@ class Filler:
         self.answers: dict[Slot, Answer] = {}
         self.slots: list[Slot] = []  # those that are researched or composed
         self.notices: list[str] = []
+        self.cut_short: list[str] = []
         self.halt: Halt | None = None
         self._checker = Checker(self._archive, self._queries, job, self.given)
         self._repeats: list[Slot] = []
+        self._unreadable = sources.shelf.unreadable()
 
     @cached_property
     def _rounds(self) -> Rounds:
@@ -78,17 +82,18 @@ class Filler:
             self._job,
         )
 
-    def fill(self, template: Template, redo: Collection[str] | None = ()) -> str:
-        """The document, without its footnotes. Whatever happens, it has the template's structure.
+    def fill(self, template: Template, redo: Collection[str] | None = ()) -> tuple[str, list[str]]:
+        """The document without its footnotes, and the owner of each line. Whatever happens, it keeps its structure.
 
         The slots named in `redo` are filled anew even where nothing has changed; with None, all are.
         """
-        self.given += template.literals
+        self.given += [] if self._job.own_template else template.literals
         self._search_the_topic()
         expansion = Expansion(template.parts(self._understand(template)), self._subjects)
         self.answers |= expansion.settled
         self.notices += expansion.left_out
-        every = list(dict.fromkeys(part for part in expansion.parts if isinstance(part, Slot)))
+        self.cut_short += expansion.cut_short
+        every = list(dict.fromkeys(part for part, _ in expansion.parts if isinstance(part, Slot)))
         self.slots = [slot for slot in every if slot not in self.answers]
         self.given += dict.fromkeys(slot.subject for slot in every if slot.subject)
         if unknown := [name for name in redo or () if not any(_is_named(slot, [name]) for slot in every)]:
@@ -137,13 +142,27 @@ class Filler:
         if stored is None:
             try:
                 self._check_halt()
-                stored = SubjectFinder(self._model, self._archive, self._gatherer, self._job).find(slot)
+                found = SubjectFinder(self._model, self._archive, self._gatherer, self._job).find(slot)
+                stored = self._with_unreadable(slot, found)
                 self._cache.put("subjects", slot, stored, basis)
             except (Halt, Refused) as error:
                 stored, cause = self._cache.last("subjects", slot) or [], self._cause(error)
         self._repeats += [] if cause else [slot]
         cause = cause or next(filter(None, self.web.queries.values()), "")
         return [Subject(*one) for one in stored], Answer(Status.NOT_CHECKED if cause else Status.NOT_FOUND, cause=cause)
+
+    def _with_unreadable(self, slot: Slot, found: list[Subject]) -> list[Subject]:
+        """A subject is not dropped while a source that named it cannot be read."""
+        last = [Subject(*one) for one in self._cache.last("subjects", slot) or []]
+        gone = [one for one in last if one not in found]
+        lost = [*self._unreadable, *self.web.failures] if gone else []
+        texts = " ".join(text for location in lost for text in self._archive.texts(location))
+        kept = [one for one in gone if one.location in lost or (not one.location and names(texts, one.name))]
+        return (
+            [one for one in last if one in found or one in kept] + [one for one in found if one not in last]
+            if kept
+            else found
+        )
 
     def _groups(self, slots: list[Slot], private: set[str]) -> list[Group]:
         """Where one text is all there is, subjects need not be kept apart, and it is read once."""
@@ -189,6 +208,8 @@ class Filler:
         def done(slot: Slot, answer: Answer) -> None:
             if answer.status != Status.FILLED:
                 answer = self._with_last_reading(slot, answer)
+            if answer.status == Status.NOT_FOUND and OUT_OF_BUDGET in self._unreadable.values():
+                answer = Answer(Status.NOT_CHECKED, cause=self._model.budget.cause)
             if answer.status != Status.NOT_CHECKED:
                 self._cache.keep_answer(slot, answer, self._library.versions(group))
             self._done(slot, answer)
@@ -205,8 +226,8 @@ class Filler:
         last = self._cache.last_answer(slot)
         if not last or last.status != Status.FILLED:
             return answer
-        for passage in self._archive.passages(last.cites):
-            why = self._sources.shelf.unreadable(passage.location)
+        for passage in with_operands(last.cites, self._archive):
+            why = self._unreadable.get(passage.title if passage.kind == "query" else passage.location, "")
             if passage.kind == "web" and passage.fetched < self._job.newer_than:
                 why = self.web.failures.get(passage.location) or answer.cause or "it was not fetched again"
             if why or answer.status == Status.NOT_CHECKED:
@@ -217,6 +238,8 @@ class Filler:
     def _name_the_documents(self, slots: list[Slot]) -> None:
         """A document's row has the name that the model read in it, or else the file's."""
         for slot in (slot for slot in slots if slot.document and slot.repeat):
+            if self.answers[slot].pieces and self.answers[slot].status == Status.NOT_CHECKED:  # as it was last read
+                self.answers[slot] = Answer(Status.FILLED, self.answers[slot].pieces)
             if self.answers[slot].status == Status.FILLED:
                 self.given.append(self.answers[slot].plain)
             else:
@@ -248,7 +271,8 @@ class Filler:
                     self._cache.put("composed", slot, vars(answer), basis)
             except (Halt, Refused) as error:
                 answer = Answer(Status.NOT_CHECKED, cause=self._cause(error))
-        self._done(slot, answer)
+        last = self._cache.last("composed", slot) if answer.status == Status.NOT_CHECKED else None
+        self._done(slot, replace(answer, pieces=Answer.load(last).pieces) if last else answer)
 
     def _check_halt(self) -> None:
         if self.halt:
@@ -261,7 +285,7 @@ class Filler:
         if error.status not in ("limit", "failed"):
             raise error
         self.halt = error
-        return OUT_OF_BUDGET if error.status == "limit" else "the model could not be reached"
+        return self._model.budget.cause if error.status == "limit" else "the model could not be reached"
 
     def _done(self, slot: Slot, answer: Answer) -> None:
         with self._lock:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from autoagent.core.language import sentence_spans
 from autoagent.core.markdown import LIST_ITEM, inert
 from autoagent.fill.answers import Answer, Piece, Status
+from autoagent.fill.expand import Owned
 from autoagent.templates.slots import PROSE, Slot
 
 
@@ -38,8 +39,9 @@ def _written(slot: Slot, answer: Answer, item_prefix: str) -> str:
     return re.sub(r"(?<!\\)\|", r"\\|", text) if slot.place == "cell" else text
 
 
-def render(parts: Sequence[str | Slot], answers: Mapping[Slot, Answer]) -> str:
-    """The document, without its footnotes."""
+def render(owned: Sequence[Owned], answers: Mapping[Slot, Answer]) -> tuple[str, list[str]]:
+    """The document without its footnotes, and the owner of each line."""
+    parts = [one.part for one in owned]
     texts: list[str] = []
     for part, following in zip(parts, [*parts[1:], ""], strict=True):
         if isinstance(part, str):
@@ -51,4 +53,5 @@ def render(parts: Sequence[str | Slot], answers: Mapping[Slot, Answer]) -> str:
             last = answer.pieces[-1]
             answer = replace(answer, pieces=[*answer.pieces[:-1], last._replace(text=last.text.rstrip("."))])
         texts.append(_written(part, answer, lead[0] if lead else "- "))
-    return "".join(texts).rstrip() + "\n"
+    owners = [one.owner for one, text in zip(owned, texts, strict=True) for _ in range(text.count("\n"))]
+    return "".join(texts).rstrip() + "\n", owners

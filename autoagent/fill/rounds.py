@@ -7,7 +7,7 @@ from dataclasses import replace
 from autoagent.core.errors import Mistake, Refused
 from autoagent.core.text import one_line
 from autoagent.evidence.results import Queries
-from autoagent.fill.answers import OUT_OF_BUDGET, Answer, Piece, Status
+from autoagent.fill.answers import Answer, Piece, Status
 from autoagent.fill.ask import SlotAsker
 from autoagent.fill.check import Checker
 from autoagent.fill.draft import GroupDrafter
@@ -16,6 +16,7 @@ from autoagent.fill.job import Job
 from autoagent.fill.review import Entry, Reviewer
 from autoagent.fill.tasks import Absent, Draft, Faulty, Formula, Group, Look, Query, Task, Value
 from autoagent.fill.web import WebReader
+from autoagent.model.budget import OUT_OF_BUDGET
 from autoagent.model.client import Model, Overflow
 from autoagent.sources.collection import Sources
 from autoagent.templates.slots import Slot
@@ -166,6 +167,7 @@ class Rounds:
                 return False
         task.search, task.pages = draft.search, draft.pages
         has_read_documents = any(one.passage.kind != "web" for one in task.seen)
+        has_read_documents |= bool(self._job.hints or self._job.hindsight())  # these may repeat a document
         if self._job.web and group.public and not (has_read_documents or self._job.private or self._job.closing):
             failures = [self._web.search(query) for query in draft.search[:2]]
             task.web_failure = task.web_failure or next(filter(None, failures), "")

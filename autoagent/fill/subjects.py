@@ -53,6 +53,7 @@ class Ties(NamedTuple):
 class Library:
     def __init__(self, sources: Sources, job: Job, web: WebReader) -> None:
         self._archive, self._network, self._job, self._web = sources.archive, sources.web.network, job, web
+        self._unreadable = sources.shelf.unreadable()
         self._lock, self._fetched = threading.Lock(), -1
         self._sources: list[Source] = []
         self._ties: dict[tuple[str, str], Ties] = {}
@@ -76,7 +77,8 @@ class Library:
             and not "" < one.published < job.since
             and self._network.permits(one.location)
         ]
-        return [*self._archive.sources("file"), *self._archive.sources("tool"), *pages]
+        files = [one for one in self._archive.sources("file") if one.location not in self._unreadable]
+        return [*files, *self._archive.sources("tool"), *pages]
 
     def _opening(self, source: Source) -> str:
         if (source.location, source.version) not in self._openings:

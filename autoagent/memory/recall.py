@@ -16,13 +16,21 @@ IMPORTANCE = {"Insights": 1.0, "Lessons": 0.7}  # by heading; other memories hav
 _POINTER = re.compile(r"\[p(\d{1,15})\]")
 
 
+def _is_from_other_documents(path: str, files: Files, sources: Sources) -> bool:
+    """What a run learned from one client's documents is not for a run on another's."""
+    if not (others := files.workspace.set_aside):
+        return False
+    return any(one.location in others for one in sources.archive.passages(map(int, _POINTER.findall(files.text(path)))))
+
+
 def sync_memories(files: Files, sources: Sources) -> bool:
     """Index memory/ and the contexts' summaries as they are now. False if there are none."""
     summaries = [path for path in files.workspace.files("contexts") if path.endswith("/summary.md")]
     present = set()
     for path in [*files.workspace.files("memory"), *summaries]:
         with suppress(AgentError, OSError):
-            present.add(sources.shelf.add_note(path, "memory"))
+            if not _is_from_other_documents(path, files, sources):
+                present.add(sources.shelf.add_note(path, "memory"))
     for source in sources.archive.sources("memory"):
         if source.location not in present:
             sources.archive.retire(source.location)
@@ -44,7 +52,9 @@ def _shown(one: Passage, sources: Sources) -> str:
     day = time.strftime("%Y-%m-%d", time.localtime(one.fetched))
     if one.citable:
         return f"{one.marker} ({one.location}, read {day}) {one.text}"
-    evidence = sources.archive.passages(map(int, _POINTER.findall(one.text)[:3])) if one.kind == "memory" else []
+    evidence = (
+        sources.archive.passages(map(int, _POINTER.findall(one.text)[:3]), live=True) if one.kind == "memory" else []
+    )
     lines = [f"({one.title}, {day}; your own note, not a source) {_POINTER.sub('', one.text)}"]
     return "\n  ".join(lines + [_shown(source, sources) for source in evidence if source.citable])
 

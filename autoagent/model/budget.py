@@ -3,15 +3,19 @@
 import math
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from autoagent.core.errors import Halt
 from autoagent.core.events import Spent
-from autoagent.core.settings import DEFAULT_COST, Settings
+from autoagent.core.settings import DEFAULT_COST, DEFAULT_STEPS, Settings
+from autoagent.core.threads import within
 from autoagent.workspace.state import Usage
 
+T = TypeVar("T")
+OUT_OF_BUDGET = "the budget ran out"
 RESERVE = 0.15  # the share of each limit that is kept for writing up
 LEAST_REPLY = 200  # tokens; a call with less room than this is not worth sending
 
@@ -37,6 +41,8 @@ def _limit(what: str, flag: str) -> Halt:
 
 class Budget:
     """Calls in flight hold their worst case, so that calls made side by side cannot overshoot together."""
+
+    cause = OUT_OF_BUDGET  # of a gap that it leaves
 
     def __init__(self, settings: Settings, used: Usage | None = None) -> None:
         self.steps = settings.continuous_limit or math.inf
@@ -75,9 +81,20 @@ class Budget:
 
     def check_time(self) -> None:
         if self._closed:
-            raise Halt("stopped", "The batch was stopped.")
+            raise Halt("stopped", "The work was stopped.")
         if self.seconds_left <= 0:
             raise _limit(f"{self.seconds:g} s", "--max-time")
+
+    def in_time(self, work: Callable[[], T], grace: float = 0.0) -> T:
+        """Work that cannot be stopped is left behind when the time is up."""
+        self.check_time()
+        if math.isinf(self.seconds_left):
+            return work()
+        try:
+            return within(self.seconds_left + grace, work)
+        except TimeoutError:
+            self.check_time()
+            raise
 
     def nearly_spent(self, *, steps: bool = True) -> bool:
         """True once only the reserve is left: a share of each limit, and enough for two more steps in any case."""
@@ -99,7 +116,7 @@ class Budget:
             return _limit(f"{self.steps:g} steps", "-l")
         reply = min(request.reply, self.tokens_left - tokens - request.prompt)
         if reply < least:
-            return _limit(f"{self.tokens:,} tokens", "--max-tokens")
+            return _limit(f"{self.tokens:,.0f} tokens", "--max-tokens")
         money = self.cost - (self.used.cost or 0) - cost - request.cost(0)
         if request.reply_price:
             reply = min(reply, money / request.reply_price)
@@ -130,3 +147,48 @@ class Budget:
     def add(self, spent: Spent) -> None:
         with self._changed:
             self.used.add(spent)
+
+
+class Share(Budget):
+    """One run's part of a budget that others use too. Both must allow a call."""
+
+    def __init__(self, whole: Budget, steps: float, tokens: float, cost: float) -> None:
+        super().__init__(Settings())
+        self._whole, self.steps, self.tokens, self.cost = whole, steps, tokens, cost
+
+    @property
+    def seconds_left(self) -> float:
+        return self._whole.seconds_left
+
+    @property
+    def tokens_left(self) -> float:
+        return min(super().tokens_left, self._whole.tokens_left)
+
+    def check_time(self) -> None:
+        self._whole.check_time()
+        super().check_time()
+
+    def nearly_spent(self, *, steps: bool = True) -> bool:
+        """A run that has used its share may get more, so only the last of its steps call for writing up."""
+        is_last = steps and self.steps >= DEFAULT_STEPS and self.steps - self.used.steps <= 3
+        return is_last or self._whole.nearly_spent(steps=steps)
+
+    @contextmanager
+    def hold(self, request: Request) -> Iterator[int]:
+        with super().hold(request) as own, self._whole.hold(replace(request, reply=own)) as room:
+            yield room
+
+    def add(self, spent: Spent) -> None:
+        super().add(spent)
+        self._whole.add(spent)
+
+
+class Exhausted(Budget):
+    """Allows no call, so that a document is written from what is known already."""
+
+    def __init__(self, cause: str) -> None:
+        super().__init__(Settings())
+        self.cause = cause
+
+    def check_time(self) -> None:
+        raise Halt("limit", self.cause)

@@ -6,8 +6,8 @@ import re
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from autoagent.core.command import Schema
@@ -17,7 +17,7 @@ from autoagent.core.lenient import objects_in
 from autoagent.core.settings import Settings, redact
 from autoagent.model.budget import Budget, Request
 from autoagent.model.connection import Connection
-from autoagent.model.dialect import YES_OR_NO, Message
+from autoagent.model.dialect import YES_OR_NO, Dialect, Message, simpler_format
 from autoagent.model.faults import Fault
 from autoagent.model.profile import Profile, profile_of
 
@@ -32,11 +32,23 @@ class Overflow(Refused):
     """The prompt did not fit. The window has been learned, so a smaller prompt will."""
 
 
+class Filtered(Refused):
+    """The provider will not answer this prompt, though it may answer others."""
+
+
 @dataclass(frozen=True)
 class Reply:
     text: str
     cut_off: bool
     first_words: tuple[tuple[str, float], ...] = ()  # the likeliest first tokens and their odds, where asked for
+
+    @property
+    def is_all_thought(self) -> bool:
+        """Whether the cap was used up before the answer began."""
+        if "<think>" in self.text:
+            return self.cut_off and not self.text.partition("</think>")[2].strip()
+        is_an_answer = any(word.strip().lower() in ("yes", "no") for word, _ in self.first_words)
+        return self.cut_off and not self.text and not is_an_answer
 
 
 def estimate(text: str) -> int:
@@ -44,6 +56,11 @@ def estimate(text: str) -> int:
     data = text.encode(errors="replace")
     digits = len(data) - len(data.translate(None, b"0123456789"))
     return (len(data) + 2 * digits + (len(data) - len(text)) // 2) // 4 + 4
+
+
+def _least_tokens(messages: list[Message]) -> int:
+    """By characters, since a good tokenizer takes other scripts in far fewer tokens than their bytes suggest."""
+    return sum(len(message["content"]) for message in messages) // 4
 
 
 class Model:
@@ -93,7 +110,9 @@ class Model:
     @property
     def window(self) -> int:
         prices = self.connection.prices(self.name)
-        known = [self.settings.context_window, self.connection.endpoint.window, self.connection.learned_window]
+        endpoint = self.connection.endpoint
+        served = 0 if endpoint.is_window_assumed and self.settings.context_window else endpoint.window
+        known = [self.settings.context_window, served, self.connection.learned_window]
         stated = any(known[:2])
         return min(size for size in [*known, 0 if stated else (prices and prices.window) or DEFAULT_WINDOW] if size)
 
@@ -102,19 +121,37 @@ class Model:
         """Estimated tokens that a prompt may have, leaving space for the reply."""
         return int((self.window - min(self.window // 4, 8000)) / max(1.0, self.connection.token_ratio))
 
+    def _named(self, fast: bool) -> str:
+        return self.settings.fast_model if fast and self.settings.fast_model else self.name
+
     def chat(
         self, messages: list[Message], name: str = "", schema: Schema | None = None, cap: int = 1000, fast: bool = False
     ) -> Reply:
         """One reply of about `cap` tokens at most. A request named `step` counts as a step."""
-        model = self.settings.fast_model if fast and self.settings.fast_model else self.name
+        model = self._named(fast)
         keys = self.settings.keys()
         messages = [{"role": one["role"], "content": redact(one["content"], keys)} for one in messages]
         size = sum(estimate(message["content"]) for message in messages)
         if size > self.room * 1.15:
             raise Overflow(f"The prompt does not fit the model's window of {self.window:,} tokens")
-        cap += 0 if self.guided else THINKING_ROOM
-        cap = min(cap, max(64, self.window - int(size * max(1.0, self.connection.token_ratio))))
-        return self._patiently(lambda: self._attempt(model, messages, size, cap, name, schema))
+        dialect = self.connection.dialect(model)
+        while True:
+            wanted = cap + (THINKING_ROOM if dialect.thinks or not self.guided else 0)
+            most = min(wanted, self._reply_room(size, schema))
+            try:
+                reply = self._patiently(partial(self._attempt, model, messages, size, most, name, schema))
+            except Overflow:
+                if size > self.room or self._reply_room(size, schema) >= most:
+                    raise
+                continue  # it was the cap that did not fit
+            if not reply.is_all_thought or dialect.thinks or not self.guided:
+                return reply
+            dialect.thinks = True
+
+    def _reply_room(self, size: int, schema: Schema | None) -> int:
+        """Some servers count the cap with the prompt, so a margin is left for the error of our estimate."""
+        size += estimate(json.dumps(schema)) if schema and not self.guided and self.connection.learned_window else 0
+        return max(64, self.window - int(size * max(1.0, self.connection.token_ratio) * 1.1) - 64)
 
     def ask(self, text: str, cap: int = 1000, fast: bool = False) -> str:
         """A plain answer to one prompt."""
@@ -126,7 +163,10 @@ class Model:
         yes, no = (
             sum(odds for token, odds in reply.first_words if token.strip().lower() == word) for word in ("yes", "no")
         )
-        return yes / (yes + no) if yes + no else float(not re.match(r"\W*no\b", reply.text, re.I))
+        said = reply.text.rpartition("</think>")[2].strip()
+        if yes + no and not self.connection.dialect(self.name).thinks:
+            return yes / (yes + no)
+        return float(bool(said) and not re.match(r"\W*no\b", said, re.I))
 
     def ask_json(
         self, prompt: str | list[Message], name: str, schema: Schema, cap: int = 1000, fast: bool = False
@@ -143,6 +183,8 @@ class Model:
                 if not errors:
                     return dict(candidate)
                 problem = errors[0].message[:200]
+            if not reply.cut_off:  # a server that enforced the schema would have given no such reply
+                self.connection.dialect(self._named(fast)).shows_schema = True
             again = (
                 f"\n\nYour last reply could not be used ({problem or 'no JSON'}). Reply with the JSON only, briefly."
             )
@@ -177,20 +219,23 @@ class Model:
         rates = prices.worst_rates(worst) if prices else (0.0, 0.0)
         rates = rates if any(rates) else (connection.billed_rate, 4 * connection.billed_rate)
         with self.budget.hold(Request(worst, cap, *rates, steps)) as room:
-            while True:
-                body = dialect.body(model, messages, room, name, schema)
-                try:
-                    answer = connection.post("/chat/completions", body, min(REQUEST_SECONDS, self.budget.seconds_left))
-                    break
-                except Fault as fault:
-                    if fault.kind == "overflow":
-                        raise self._overflow(size, fault.window, room) from None
-                    if fault.kind != "request" or not dialect.adapt(body, fault.detail):
-                        raise
+            try:
+                answer = self._post(
+                    dialect, partial(Dialect.body, model=model, messages=messages, cap=room, name=name, schema=schema)
+                )
+            except Fault as fault:
+                if fault.spent:  # the provider may well bill what we gave up on
+                    self.spend(Spent(billed, prices.cost(billed, 0) if prices else None, 0))
+                if fault.kind == "overflow":
+                    raise self._overflow(size, fault.window, room) from None
+                if fault.kind == "filtered":
+                    raise Filtered("the provider's content filter refused it") from None
+                raise
             reply = _reply_in(answer)
             usage = answer.get("usage") or {}
             prompt, written = usage.get("prompt_tokens") or billed, usage.get("completion_tokens")
-            written = written or estimate(reply.text)
+            # Some count their thinking in the total alone.
+            written = max(written or estimate(reply.text), (usage.get("total_tokens") or 0) - prompt)
             details = usage.get("prompt_tokens_details") or {}
             cost = usage.get("cost")
             if isinstance(cost, int | float):
@@ -198,7 +243,7 @@ class Model:
             else:
                 cached, stored = details.get("cached_tokens") or 0, details.get("cache_write_tokens") or 0
                 cost = prices.cost(prompt, written, cached, stored) if prices else None
-            dropped = self._dropped(size, prompt, steps)
+            dropped = self._dropped(size, _least_tokens(messages), prompt, steps)
             self.spend(Spent(prompt + written, cost, 0 if dropped else steps))
         if dropped:
             raise self._overflow(size, max(2048, 1 << (max(prompt, self._longest[0]) - 1).bit_length()), 0)
@@ -206,17 +251,37 @@ class Model:
             connection.token_ratio = min(3.0, prompt / billed)
         return reply
 
-    def _dropped(self, size: int, reported: int, is_step: int) -> bool:
+    def _post(self, dialect: Dialect, body_in: Callable[[Dialect], dict[str, Any]]) -> dict[str, Any]:
+        """A refusal that names no cause is tried in simpler forms, and one is kept only if it works."""
+        trial = dialect
+        while True:
+            body = body_in(trial)
+            try:
+                answer = self.connection.post("/chat/completions", body, min(REQUEST_SECONDS, self.budget.seconds_left))
+            except Fault as fault:
+                if fault.kind != "request":
+                    raise
+                if trial.adapt(body, fault.detail):
+                    continue
+                if "response_format" not in body or dialect.has_worked:
+                    raise
+                trial = replace(trial, format=simpler_format(body))
+                continue
+            vars(dialect).update(vars(trial))
+            dialect.has_worked |= "response_format" in body
+            return answer
+
+    def _dropped(self, size: int, least: int, reported: int, is_step: int) -> bool:
         """Whether the server silently read far less than we sent."""
-        if self.connection.endpoint.server == "ollama" and self.connection.endpoint.window == 4096:
-            self.connection.endpoint.probe_ollama()  # loaded by now
+        if self.connection.endpoint.is_window_assumed:
+            self.connection.endpoint.probe_loaded()  # loaded by now
         most, its_size = self._longest
         stalled = (
-            is_step and most > 1500 and size > its_size * 1.25 and reported < most * 1.05
+            is_step and most > 1500 and least > its_size * 1.25 and reported < most * 1.05
         )  # ours grew, its did not
         if is_step and reported > most:
-            self._longest = reported, size
-        return bool(stalled) or (size > 2500 and 256 < reported < size * 0.45)
+            self._longest = reported, least
+        return bool(stalled) or (size > 2500 and 256 < reported < least * 0.45)
 
     def _overflow(self, size: int, stated: int, reply: int) -> Overflow:
         window = self.window
@@ -239,7 +304,7 @@ class Model:
                 unknown = fault.kind == "unreachable" and not self.connection.answered
                 if fault.kind not in ("wait", "unreachable") or (unknown and waited >= FIRST_CONTACT_SECONDS):
                     raise Halt("failed", self._explain(fault)) from None
-                pause = max(fault.wait, delay)
+                waited, pause = waited + fault.spent, max(fault.wait, delay)
                 if waited + pause > self.settings.patience or (self.connection.endpoint.embedded and waited > 30):
                     raise Halt(
                         "failed", f"The model is still failing after {waited:.0f} s ({fault.message})."

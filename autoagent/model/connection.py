@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from typing import Any
 
 from autoagent.core.events import Emit, ModelChosen
+from autoagent.core.proxies import certificates, proxy_for, tls_context
 from autoagent.core.settings import Settings, redact
 from autoagent.core.threads import within
 from autoagent.model.dialect import Dialect
@@ -46,7 +47,7 @@ class Connection:
         """None for a model on the user's own server, which costs nothing."""
         with self._lock:
             if model not in self._prices and not (self.endpoint.server or self.endpoint.embedded):
-                self._prices[model] = Prices(model, self.endpoint.base_url)
+                self._prices[model] = Prices(model.removeprefix("models/"), self.endpoint.base_url)
             return self._prices.get(model)
 
     def post(self, path: str, body: dict[str, Any], seconds: float) -> dict[str, Any]:
@@ -56,7 +57,11 @@ class Connection:
         with self._lock:
             if not self._client:
                 endpoint = self.endpoint
-                http = openai.DefaultHttpxClient(trust_env=not endpoint.is_local)  # no proxy stands before this machine
+                http = openai.DefaultHttpxClient(
+                    trust_env=False,
+                    proxy=proxy_for(endpoint.base_url) or None,
+                    verify=tls_context() if certificates() and endpoint.base_url.startswith("https") else True,
+                )
                 client = openai.OpenAI(
                     base_url=endpoint.base_url, api_key=endpoint.key or "none", max_retries=0, http_client=http
                 )
@@ -71,7 +76,7 @@ class Connection:
             self.answered = True
             raise classify(error.status_code, redact(error.response.text, keys), error.response.headers) from None
         except (TimeoutError, openai.APITimeoutError):
-            raise Fault("wait", f"no answer within {seconds:.0f} s") from None
+            raise Fault("wait", f"no answer within {seconds:.0f} s", spent=seconds) from None
         except openai.APIConnectionError as error:
             kind = type(error.__cause__).__name__
             raise Fault("unreachable" if kind == "ConnectError" else "wait", f"{error.__cause__ or error}") from None

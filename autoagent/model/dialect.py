@@ -12,7 +12,13 @@ Message = dict[str, str]
 FORMATS = ("json_schema", "json_object", "text")
 YES_OR_NO = "yes or no"  # the name of a request for one token and its odds
 OWN_SYSTEM = "/system_override"
-OPTIONAL = ("provider", "temperature", "chat_template_kwargs")
+OPTIONAL = {  # what may be left out of a request, and the words of a refusal that mean it
+    "provider": r"requested parameters|require_parameters|(?:unknown|unrecognized|unsupported).{0,30}provider",
+    "temperature": "temperature",
+    "chat_template_kwargs": "chat_template_kwargs",
+    "reasoning_effort": "reasoning|think",
+}
+ABOUT_THE_FORMAT = r"response_format|schema|json|grammar|structured|requested parameters"
 
 
 @dataclass
@@ -24,6 +30,9 @@ class Dialect:
     renamed: bool = False
     system_suffix: str = ""
     tells_odds: bool = True
+    has_worked: bool = False  # in this format
+    shows_schema: bool = False  # for a server that accepts a schema, and ignores it
+    thinks: bool = False  # a reply was all thought, so replies need more room
 
     @classmethod
     def of(cls, endpoint: Endpoint) -> "Dialect":
@@ -32,8 +41,10 @@ class Dialect:
         if endpoint.host.endswith("openrouter.ai"):
             return cls("max_tokens", {"provider": {"require_parameters": True}})
         extras: dict[str, Any] = {"temperature": 0} if endpoint.server else {}
-        if endpoint.server == "llama.cpp":
+        if endpoint.server in ("llama.cpp", "vllm"):
             extras["chat_template_kwargs"] = {"enable_thinking": False}
+        elif endpoint.server:
+            extras["reasoning_effort"] = "none"
         # Without this word, SmolLM3's chat template adds a preamble, which every call would pay for.
         return cls("max_tokens", extras, system_suffix=OWN_SYSTEM if OWN_SYSTEM in endpoint.chat_template else "")
 
@@ -47,12 +58,12 @@ class Dialect:
         if schema and self.format == "json_schema":
             spec = {"name": name, "schema": schema, "strict": True}
             body["response_format"] = {"type": "json_schema", "json_schema": spec}
-        elif schema:
-            if self.format == "json_object":
-                body["response_format"] = {"type": "json_object"}
-            if name != "step":  # a step's format is in its system prompt
-                text = f"{messages[-1]['content']}\n\nReply with JSON that fits this schema: {json.dumps(schema)}"
-                body["messages"] = [*messages[:-1], {"role": "user", "content": text}]
+        elif schema and self.format == "json_object":
+            body["response_format"] = {"type": "json_object"}
+        # A step's format is in its system prompt.
+        if schema and name != "step" and (self.shows_schema or self.format != "json_schema"):
+            text = f"{messages[-1]['content']}\n\nReply with JSON that fits this schema: {json.dumps(schema)}"
+            body["messages"] = [*messages[:-1], {"role": "user", "content": text}]
         return body
 
     def adapt(self, body: dict[str, Any], refusal: str) -> bool:
@@ -60,7 +71,7 @@ class Dialect:
         if "logprobs" in body and "logprobs" in refusal:
             self.tells_odds = False
             return True
-        if refused := [name for name in OPTIONAL if name in refusal and name in body]:
+        if refused := [name for name, words in OPTIONAL.items() if name in body and re.search(words, refusal)]:
             self.extras = {name: value for name, value in self.extras.items() if name not in refused}
             return True
         used = next(name for name in ("max_tokens", "max_completion_tokens") if name in body)
@@ -70,7 +81,11 @@ class Dialect:
         if used in refusal and not (self.renamed and used == self.cap_name):
             self.cap_name, self.renamed = "max_tokens" if used != "max_tokens" else "max_completion_tokens", True
             return True
-        if "response_format" in body:
-            self.format = FORMATS[FORMATS.index(body["response_format"]["type"]) + 1]
+        if "response_format" in body and re.search(ABOUT_THE_FORMAT, refusal):
+            self.format = simpler_format(body)
             return True
         return False
+
+
+def simpler_format(body: dict[str, Any]) -> str:
+    return FORMATS[FORMATS.index(body["response_format"]["type"]) + 1]

@@ -9,6 +9,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 
 from filelock import FileLock
@@ -22,6 +23,7 @@ from autoagent.model import hub
 BY_MERIT = ("Qwen/Qwen3-4B-GGUF", "ggml-org/SmolLM3-3B-GGUF", "HuggingFaceTB/SmolLM3-3B")
 QUANTISATIONS = ("q4_k_m", "q4_0", "q8_0", "")
 WINDOW = 8192
+OTHERS = "Another model needs OPENAI_API_KEY, or --base-url for a server such as Ollama."
 
 
 def _cache_file(repo: str) -> Path:
@@ -74,6 +76,10 @@ def model_file(choice: str, emit: Emit) -> tuple[Path, str]:
 @contextmanager
 def serve(choice: str, window: int, emit: Emit) -> Iterator[tuple[str, str, str]]:
     """Gives the base URL, the key and the model's name. The engine ends with us, however we end."""
+    if not find_spec("xllamacpp"):
+        raise UsageError(
+            f"The embedded engine, xllamacpp, is not installed; it has no build for some systems. {OTHERS}"
+        )
     path, name = model_file(choice, emit)
     key = secrets.token_urlsafe(24)
     with tempfile.TemporaryFile() as log:
@@ -89,6 +95,9 @@ def serve(choice: str, window: int, emit: Emit) -> Iterator[tuple[str, str, str]
                 if not address:
                     log.seek(0)
                     cause = one_line(log.read().decode(errors="replace").strip().rpartition("\n")[2], 200)
+                    if cause.startswith(("ImportError", "OSError")):
+                        advice = " Install libgomp (on Debian, libgomp1)." if "libgomp" in cause else ""
+                        raise UsageError(f"The embedded engine cannot start here ({cause}).{advice} {OTHERS}")
                     raise UsageError(f"The embedded engine cannot load {path} ({cause}). Is it a whole GGUF file?")
                 yield f"{address}/v1", key, name
             finally:

@@ -10,11 +10,14 @@ from urllib.parse import urlsplit
 
 from autoagent.core.errors import UsageError
 from autoagent.core.events import Emit, ModelChosen
+from autoagent.core.proxies import proxy_for, proxy_headers, tls_context
 from autoagent.core.settings import Settings
+from autoagent.core.text import is_this_machine
 from autoagent.model.faults import Fault
 
 OPENAI_URL = "https://api.openai.com/v1"
 OPENAI_MODEL = "gpt-6.1-terra"
+LEAST_WINDOW = 4096
 HOSTED = ("openai.com", "azure.com", "anthropic.com", "googleapis.com", "deepseek.com")
 
 
@@ -33,6 +36,7 @@ class Endpoint:
     parameters: float = 0.0
     chat_template: str = ""
     probed: bool = False
+    is_window_assumed: bool = False  # until a model is loaded, which tells it
 
     @property
     def host(self) -> str:
@@ -40,7 +44,7 @@ class Endpoint:
 
     @property
     def is_local(self) -> bool:
-        return self.host in ("localhost", "::1") or self.host.startswith("127.")
+        return is_this_machine(self.base_url)
 
     def get(self, url: str) -> dict[str, Any]:
         """A JSON object from the server, or an empty one where it has no such page."""
@@ -48,7 +52,14 @@ class Endpoint:
 
         # Not the SDK: its import is most of our start-up, and a probe must not follow a redirect with the key.
         parts = urlsplit(url)
-        connection = (HTTPSConnection if parts.scheme == "https" else HTTPConnection)(parts.netloc, timeout=5)
+        proxy = urlsplit("" if self.is_local else proxy_for(url))
+        if parts.scheme == "https":
+            host = proxy.netloc.rpartition("@")[2] or parts.netloc
+            connection: HTTPConnection = HTTPSConnection(host, timeout=5, context=tls_context())
+            if proxy.netloc:
+                connection.set_tunnel(parts.netloc, headers=proxy_headers(proxy))
+        else:
+            connection = HTTPConnection(parts.netloc, timeout=5)
         try:
             connection.request("GET", parts.path, headers={"Authorization": f"Bearer {self.key or 'none'}"})
             response = connection.getresponse()
@@ -88,25 +99,29 @@ class Endpoint:
         if settings := self.get(f"{root}/props").get("default_generation_settings"):
             self.server, self.window = "llama.cpp", settings.get("n_ctx", 0)
         elif "models" in self.get(f"{root}/api/ps"):
-            self.server = "ollama"
-            self.probe_ollama()
-        elif models := self.get(f"{root}/api/v1/models").get("models"):
+            is_cloud = self.host.endswith("ollama.com") or bool(re.search(r"[:-]cloud$", self.model))
+            self.server = "" if is_cloud else "ollama"  # its cloud enforces no schema, and tells no window
+        elif self.get(f"{root}/api/v1/models").get("models"):
             self.server = "lmstudio"
-            loaded = [one for model in models for one in model.get("loaded_instances") or []]
-            mine: dict[str, Any] = next(
-                (one for one in loaded if one.get("id") == self.model), loaded[0] if loaded else {}
-            )
-            self.window = mine.get("config", {}).get("context_length", 4096)
+        self.probe_loaded()
 
-    def probe_ollama(self) -> None:
-        """Ollama tells the window of loaded models only, and drops messages silently, so assume its least."""
-        loaded = self.get(f"{self.base_url.removesuffix('/v1')}/api/ps").get("models") or []
-        mine: dict[str, Any] = next(
-            (one for one in loaded if one.get("name") in (self.model, f"{self.model}:latest")), {}
-        )
-        self.window = mine.get("context_length") or 4096
-        if size := re.fullmatch(r"([\d.]+)([BM])", mine.get("details", {}).get("parameter_size", "")):
-            self.parameters = float(size[1]) * (1e9 if size[2] == "B" else 1e6)
+    def probe_loaded(self) -> None:
+        """Ollama and LM Studio tell the window of loaded models only, and may cut a prompt silently."""
+        root, window = self.base_url.removesuffix("/v1"), 0
+        if self.server == "ollama":
+            loaded = self.get(f"{root}/api/ps").get("models") or []
+            for mine in (one for one in loaded if one.get("name") in (self.model, f"{self.model}:latest")):
+                window = mine.get("context_length") or 0
+                if size := re.fullmatch(r"([\d.]+)([BM])", mine.get("details", {}).get("parameter_size", "")):
+                    self.parameters = float(size[1]) * (1e9 if size[2] == "B" else 1e6)
+        elif self.server == "lmstudio":
+            models = self.get(f"{root}/api/v1/models").get("models") or []
+            instances = [(model, one) for model in models for one in model.get("loaded_instances") or []]
+            for _, mine in (pair for pair in instances if self.model in (pair[0].get("key"), pair[1].get("id"))):
+                window = mine.get("config", {}).get("context_length") or 0
+        else:
+            return
+        self.window, self.is_window_assumed = window or LEAST_WINDOW, not window
 
 
 def _only_model(served: list[dict[str, Any]], base_url: str) -> str:
@@ -124,13 +139,15 @@ def _remote(settings: Settings) -> Endpoint:
     if key and not re.fullmatch(r"[!-~]+", key.value):
         raise UsageError(f"OPENAI_API_KEY in {key.origin} has spaces or unusual characters. Paste it again.")
     origin = "No key is set: set OPENAI_API_KEY."
-    if key and key.trusted and not settings.trusts("base_url"):
-        origin = f"The key from {key.origin} is not sent to a base URL set in ./.env: pass --base-url."
+    foreign = "" if settings.trusts("base_url") else settings.origins["base_url"].origin
+    if key and foreign and key.origin != foreign:
+        origin = f"The key from {key.origin} is not sent to a base URL from {foreign}: pass --base-url."
         key = None
     elif key:
         origin = f"OPENAI_API_KEY came from {key.origin}{f', and hides the one in {key.shadows}' * bool(key.shadows)}."
     if settings.model:
         why = f"named in {settings.origins['model'].origin}" if "model" in settings.origins else "named by --model"
+        why += f", at {url}" if url != OPENAI_URL else ""
     else:
         why = f"served at {url}" if url != OPENAI_URL else "OPENAI_API_KEY is set, and no model is named"
     model = settings.model or (OPENAI_MODEL if url == OPENAI_URL else "")

@@ -11,7 +11,7 @@ from typing import Any, Literal
 
 from autoagent.core.text import one_line
 
-Kind = Literal["wait", "unreachable", "credit", "key", "overflow", "model", "request"]
+Kind = Literal["wait", "unreachable", "credit", "key", "overflow", "model", "filtered", "request"]
 _NO_CREDIT = re.compile(r"insufficient_quota|credit_balance|spend_limit|billing_not_active|credit balance is too low")
 _BAD_KEY = re.compile(r"api[ _]key (?:is )?not valid|api_key_invalid|invalid[ _]api[ _]key|incorrect api key")
 _OVERFLOW = re.compile(
@@ -21,7 +21,7 @@ _OVERFLOW = re.compile(
 )
 _WINDOW = re.compile(
     r"(?:\"n_ctx\": ?|maximum context length is |configured limit of |context size \(|tokens > |"
-    r"context length of (?:only )?|tokens allowed \()([\d,]+)"
+    r"\(tpm\): limit |context length of (?:only )?|tokens allowed \()([\d,]+)"
 )
 
 
@@ -32,6 +32,7 @@ class Fault(Exception):
     wait: float = 0.0  # the server's hint
     window: int = 0
     detail: str = ""  # the whole body, in lower case
+    spent: float = 0.0  # seconds that were waited for an answer
 
 
 def retry_hint(headers: Mapping[str, str], text: str = "") -> float:
@@ -65,11 +66,15 @@ def classify(status: int, text: str, headers: Mapping[str, str]) -> Fault:
     message = f"HTTP {status}: {one_line(str(fields.get('message') or error or 'no message'), 300)}"
     wait, window = retry_hint(headers, detail), _WINDOW.search(detail)
     kind: Kind
-    if status == 402 or _NO_CREDIT.search(detail):
+    if status == 402 and "retry-after" in headers:  # requests in flight hold the credit
+        kind = "wait"
+    elif status == 402 or _NO_CREDIT.search(detail):
         kind = "credit"
+    elif status == 400 and "content_filter" in detail:
+        kind = "filtered"
     elif status in (401, 403) or _BAD_KEY.search(detail):
         kind = "key"
-    elif status == 413 or (status != 429 and _OVERFLOW.search(detail)):
+    elif status == 413 or "request too large" in detail or (status != 429 and _OVERFLOW.search(detail)):
         kind = "overflow"
     elif status in (200, 408, 409, 425, 429) or (status >= 500 and not re.search("grammar|json.schema", detail)):
         kind = "wait"

@@ -42,15 +42,21 @@ def fetch(repo: str, name: str, emit: Emit, cache_dir: Path | None = None) -> Pa
 
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
 
+    furthest = 0
+
     class Report(tqdm):  # type: ignore[misc]
+        """Xet counts on two bars at once, the bytes received and the bytes written."""
+
         def __init__(self, *args: Any, **kwargs: Any) -> None:
             self.received = kwargs.get("initial", 0)
             super().__init__(disable=True)
 
         def update(self, n: float | None = 1) -> None:
+            nonlocal furthest
             self.received += int(n or 0)
-            if size > ANNOUNCE_BYTES:
-                emit(Progress(what, min(self.received, size), size))
+            if size > ANNOUNCE_BYTES and self.received > furthest:
+                furthest = self.received
+                emit(Progress(what, min(furthest, size), size))
 
     try:
         size = get_hf_file_metadata(hf_hub_url(repo, name)).size or 0

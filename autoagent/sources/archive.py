@@ -4,7 +4,7 @@ import json
 import time
 import zlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
 from typing import Any, NamedTuple
 from urllib.parse import unquote
@@ -17,6 +17,8 @@ from autoagent.sources.formats.tables import Table
 from autoagent.sources.passages import CITABLE, LONGEST, Cell, Passage, cut
 from autoagent.workspace.database import READ_AGAIN, Database
 
+BATCH = 5000  # passages
+Check = Callable[[], None]
 COLUMNS = "p.id, p.text, p.place, p.heading, s.location, s.title, s.published, s.kind, s.fetched, p.cells"
 PASSAGES = f"select {COLUMNS} from passages p join sources s on s.id = p.source"
 
@@ -76,7 +78,13 @@ class Archive:
         rows = self.db.rows("select * from sources where kind = ? and stamp != '' order by location", kind)
         return [Source(*row) for row in rows]
 
-    def store(self, location: str, kind: str, document: Document, stamp: str = "-") -> Source:
+    def has_sources(self) -> bool:
+        return bool(self.db.value(f"select 1 from sources where kind in {CITABLE} and stamp != '' limit 1"))
+
+    def store(
+        self, location: str, kind: str, document: Document, stamp: str = "-", check: Check = lambda: None
+    ) -> Source:
+        """`check` is called now and then. If it raises, nothing is stored."""
         parts = [(place, self.clean(text)) for place, text in document.parts]
         text = "\n\n".join(text for _, text in parts)
         title = one_line(self.clean(document.title), 150) or location.rpartition("/")[2] or location
@@ -88,7 +96,7 @@ class Archive:
                 *self.db.rows("insert or replace into sources values (?,?,?,?,?,?,?,?) returning *", *values)[0]
             )
             if changed:
-                self._index(source, parts, old.title if old else title)
+                self._index(source, parts, old.title if old else title, check)
             if changed and kind in CITABLE:
                 packed = zlib.compress(text.encode(), 1)
                 self.db.rows("insert or ignore into snapshots values (?, ?, ?)", source.id, version, packed)
@@ -99,25 +107,34 @@ class Archive:
             self.show(document.links)
         return source
 
-    def _index(self, source: Source, parts: list[tuple[str, str]], old_title: str) -> None:
+    def _index(self, source: Source, parts: list[tuple[str, str]], old_title: str, check: Check) -> None:
         known: dict[tuple[str, ...], list[int]] = defaultdict(list)
         sql = "select id, place, heading, text from passages where source = ? and live order by position desc"
         for number, *content in self.db.rows(sql, source.id):
             known[tuple(content)].append(number)
-        new, moved = [], []
+        new: list[tuple[Any, ...]] = []
+        moved: list[tuple[int, str, int]] = []
         for position, content, row in _contents(parts):
+            if not (len(new) + len(moved)) % BATCH:
+                check()
             if old_title == source.title and known.get(content):
                 moved.append((position, row, known[content].pop()))
             else:
                 new.append((source.id, position, *content, row))
         self._unindex([(n, heading, text) for (_, heading, text), ids in known.items() for n in ids], old_title)
         self.db.many("update passages set position = ?, cells = ? where id = ?", moved)
-        first = self.newest() + 1
-        self.db.many(
-            "insert into passages values (?, ?, ?, 1, ?, ?, ?, ?)", [(n, *row) for n, row in enumerate(new, first)]
-        )
-        words = [_words(n, source.title, row[3], row[4]) for n, row in enumerate(new, first)]
-        self.db.many("insert into words(rowid, heading, text) values (?, ?, ?)", words)
+        numbered = list(enumerate(new, self.newest() + 1))
+        for batch in (numbered[at : at + BATCH] for at in range(0, len(numbered), BATCH)):
+            check()
+            self.db.many("insert into passages values (?, ?, ?, 1, ?, ?, ?, ?)", [(n, *row) for n, row in batch])
+            words = [_words(n, source.title, row[3], row[4]) for n, row in batch]
+            self.db.many("insert into words(rowid, heading, text) values (?, ?, ?)", words)
+
+    def _unpacked(self, packed: bytes) -> str:
+        try:
+            return zlib.decompress(packed).decode()
+        except (zlib.error, TypeError) as error:
+            raise self.db.damaged(error) from None
 
     def _unindex(self, rows: list[Any], title: str) -> None:
         words = [_words(number, title, heading, text) for number, heading, text in rows]
@@ -192,7 +209,7 @@ class Archive:
         sql = "select t.tables from sheets t join sources s on s.id = t.source"
         sql += " where s.location = ? and (t.version = s.version) >= ? order by t.version = s.version desc"
         for (packed,) in self.db.rows(sql, location, current):
-            yield [Table(**one) for one in json.loads(zlib.decompress(packed))]
+            yield [Table(**one) for one in json.loads(self._unpacked(packed))]
 
     def spreadsheets(self) -> set[str]:
         sql = "select s.location from sheets t join sources s on s.id = t.source and t.version = s.version"
@@ -216,7 +233,7 @@ class Archive:
         With `stop`, the source is taken to end there.
         """
         packed = self.db.value("select text from snapshots where source = ? and version = ?", source.id, source.version)
-        text = zlib.decompress(packed).decode()[:stop]
+        text = self._unpacked(packed)[:stop]
         sql = "select position, id, place, heading, text, cells from passages"
         sql += " where source = ? and live = 1 and position between ? and ? order by 1, 2"
         last = min(offset + size, len(text) - 1)
@@ -238,7 +255,7 @@ class Archive:
         if not (source := self.source(location)):
             return []
         packed = self.db.rows("select text from snapshots where source = ?", source.id)
-        texts = [zlib.decompress(row[0]).decode() for row in packed]
+        texts = [self._unpacked(row[0]) for row in packed]
         if any("|" in text for text in texts):
             sql = "select group_concat(text, ' ¦ ') from passages where source = ? and text like '%: %'"
             texts.append(self.db.value(sql, source.id) or "")
@@ -254,6 +271,10 @@ class Archive:
     def calculated(self) -> list[Decimal]:
         """What `calculate` gave under index version 1, whose documents cite no working."""
         return [Decimal(row[0]) for row in self.db.rows("select value from calculated")]
+
+    def calculated_in(self) -> list[str]:
+        """The versions of the files that those results may stand in."""
+        return [row[0] for row in self.db.rows("select written from calculated_in")]
 
     def cached(self, key: str, newer_than: float = 0.0) -> Any:
         value = self.db.value("select value from cache where key = ? and at >= ?", key, newer_than)

@@ -1,13 +1,13 @@
 """A run's sources in one place: the user's files, the web, the index, and the helpers that search them."""
 
 import threading
-from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from autoagent.core.errors import Refused
 from autoagent.core.events import Emit, Notice
 from autoagent.core.settings import Settings
+from autoagent.model.client import Model
 from autoagent.sources.archive import Archive
 from autoagent.sources.index import Index
 from autoagent.sources.meaning import Meaning, choose_embeddings
@@ -20,16 +20,18 @@ if TYPE_CHECKING:
 
 
 class Sources:
-    """Nothing is indexed or loaded until it is needed. `helpers` says whether small models may be downloaded."""
+    """Nothing is indexed or loaded until it is needed."""
 
-    def __init__(
-        self, settings: Settings, files: Files, emit: Emit, helpers: Callable[[], bool], pace: Pace | None = None
-    ) -> None:
-        self._settings, self._emit, self._helpers = settings, emit, helpers
+    def __init__(self, settings: Settings, files: Files, emit: Emit, model: Model, pace: Pace | None = None) -> None:
+        self._settings, self._emit, self._model = settings, emit, model
         self.archive = Archive(files.db, settings.keys())
-        self.shelf = Shelf(files, self.archive, emit)
+        self.shelf = Shelf(files, self.archive, emit, model.budget)
         self.web = Web(settings, self.archive, emit, pace)
         self._loading = threading.Lock()
+
+    def _helpers(self) -> bool:
+        """Whether small models may be downloaded."""
+        return self._model.profile.helpers
 
     @cached_property
     def index(self) -> Index:

@@ -74,6 +74,12 @@ class Index:
         rows = self._db.rows(f"{sql} order by bm25(words, 0.7, 1) limit ?", match, lowest, *values, limit)
         return [row[0] for row in rows]
 
+    def has(self, word: str, scope: Scope) -> bool:
+        clause, values = scope.clause()
+        return bool(
+            self._db.value(f"select 1 from {JOINED} where words match ? and {clause} limit 1", f'"{word}"', *values)
+        )
+
     def by_meaning(self, query: str, scope: Scope, limit: int) -> list[int]:
         if not self.meaning or not (near := self.meaning.nearest(query, limit * 20)):
             return []

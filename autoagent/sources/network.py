@@ -12,14 +12,21 @@ from typing import TYPE_CHECKING, Any
 from urllib.parse import urljoin
 
 from autoagent.core.errors import Mistake, Refused
+from autoagent.core.proxies import certificates, proxy_for
 from autoagent.core.settings import Settings
 from autoagent.core.text import one_line
 from autoagent.core.threads import within
+from autoagent.model.faults import retry_hint
 
 if TYPE_CHECKING:
+    from urllib.robotparser import RobotFileParser
+
     import requests
 
-USER_AGENT = "autoagent/0.1 (an autonomous research agent, fetching pages for its user)"
+USER_AGENT = "autoagent/0.1 (an autonomous research agent, fetching pages for its user{contact})"
+REDIRECTS = (301, 302, 303, 307, 308)
+PAUSES = (1, 4)  # seconds before each further try at a page that is throttled
+LONGEST_PAUSE = 30
 MAX_DOWNLOAD_BYTES = 20_000_000  # after decompression
 MAX_REDIRECTS = 8
 DEADLINE_SECONDS = 40
@@ -67,18 +74,55 @@ def _hardened() -> Any:
 def _refusal(host: str, error: Exception) -> Refused:
     if isinstance(error, _hardened().ip_filter.InvalidIPAddress):
         return Refused(f"{host} is a private address; the user can open it with --allow-host")
-    return Refused(f"{host} cannot be reached ({type(error).__name__})")
+    advice = {
+        "SSLError": "; for a company's own certificates, set REQUESTS_CA_BUNDLE",
+        "ProxyError": "; check HTTPS_PROXY",
+    }
+    return Refused(f"{host} cannot be reached ({type(error).__name__}{advice.get(type(error).__name__, '')})")
 
 
-def _session(private: bool) -> "requests.Session":
+def _check_public(url: str) -> None:
+    """Before a proxy is handed the name. One that only the proxy can look up is the proxy's to judge."""
+    host, port = address(url)
+    try:
+        found = [str(one[4][0]) for one in socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)]
+    except socket.gaierror:
+        if "." not in host or host.endswith((".local", ".internal", ".localhost", ".lan", ".home.arpa")):
+            raise _hardened().ip_filter.InvalidIPAddress(host) from None
+        return
+    for one in found:
+        _hardened().ip_filter.get_ip_address(one, port, allow_loopback=False)
+
+
+def _session(url: str, private: bool) -> "requests.Session":
+    proxy = proxy_for(url)
+    if proxy and not private:
+        _check_public(url)
     config = _hardened().Config(
-        ip_filter_enable=not private, ip_filter_allow_loopback_ips=False, never_redirect=True, default_timeout=(8, 20)
+        ip_filter_enable=not (private or proxy),
+        ip_filter_allow_loopback_ips=False,
+        never_redirect=True,
+        default_timeout=(8, 20),
     )
     session: requests.Session = _hardened().Manager(config).get_session()
-    session.trust_env = False  # no .netrc passwords, and no proxy that would resolve the name again
-    session.headers["User-Agent"] = USER_AGENT
+    session.trust_env = False  # or it would send the passwords in .netrc
+    session.proxies = {"all": proxy} if proxy else {}
+    session.verify = certificates() or True
+    session.headers["User-Agent"] = USER_AGENT.format(contact="")
     session.get_redirect_target = lambda resp: None  # type: ignore[method-assign]  # or it reads the body unbounded
     return session
+
+
+def redirected(response: Response) -> str:
+    """Where it leads, or nothing."""
+    if response.status not in REDIRECTS or "location" not in response.headers:
+        return ""
+    try:
+        url = urljoin(response.url, response.headers["location"].encode("latin-1").decode(errors="replace"))
+        address(url)
+    except (ValueError, Mistake):
+        raise Refused("it redirects to something that is not a web address") from None
+    return url
 
 
 def send(method: str, url: str, *, private: bool = True, **options: Any) -> Response:
@@ -88,7 +132,7 @@ def send(method: str, url: str, *, private: bool = True, **options: Any) -> Resp
     host, deadline = address(url)[0], time.monotonic() + DEADLINE_SECONDS
 
     def download() -> Response:
-        with _session(private) as session, session.request(method, url, stream=True, **options) as response:
+        with _session(url, private) as session, session.request(method, url, stream=True, **options) as response:
             body = bytearray()
             for chunk in response.iter_content(65536):
                 body += chunk
@@ -109,7 +153,11 @@ def send(method: str, url: str, *, private: bool = True, **options: Any) -> Resp
 class Network:
     def __init__(self, settings: Settings) -> None:
         self._offline, self._only = settings.offline, settings.only_host
+        self._own = settings.allow_host
         self._opened = [*settings.allow_host, *(self._only if settings.trusts("only_host") else [])]
+        contact = " ".join(settings.secret("AUTOAGENT_CONTACT").encode("ascii", "ignore").decode().split())
+        self._agent = {"User-Agent": USER_AGENT.format(contact=f"; {contact}" if contact else "")}
+        self._robots: dict[str, RobotFileParser] = {}
 
     def is_named(self, url: str) -> bool:
         """Whether the user named this host, which opens it even if it is private."""
@@ -143,19 +191,47 @@ class Network:
 
     def hop(self, method: str, url: str, **options: Any) -> Response:
         self.check(url)
+        options["headers"] = self._agent | dict(options.get("headers") or {})
         return send(method, url, private=self.is_named(url), **options)
 
-    def get(self, url: str) -> Response:
+    def _patiently(self, url: str) -> Response:
+        for pause in PAUSES:
+            response = self.hop("GET", url)
+            if response.status != 429 or (wait := max(pause, retry_hint(response.headers))) > LONGEST_PAUSE:
+                return response
+            time.sleep(wait)
+        return self.hop("GET", url)
+
+    def _allows_robots(self, url: str) -> bool:
+        """A site whose robots.txt cannot be read has no rules."""
+        from urllib.robotparser import RobotFileParser
+
+        rules_url = urljoin(url, "/robots.txt")
+        if rules_url not in self._robots:
+            rules = RobotFileParser()
+            try:
+                rules.parse(self.get(rules_url).body[:500_000].decode(errors="replace").splitlines())
+            except Refused:
+                rules.parse([])
+            self._robots[rules_url] = rules
+        return self._robots[rules_url].can_fetch("autoagent", url)
+
+    def get(self, url: str, as_crawler: bool = False) -> Response:
         """Follows redirects, checking each hop. Raises Refused for anything but success."""
         for _ in range(MAX_REDIRECTS + 1):
-            response = self.hop("GET", url)
-            if response.status not in (301, 302, 303, 307, 308) or "location" not in response.headers:
+            self.check(url)
+            if (
+                as_crawler
+                and not any(_names(one, url, subdomains=False) for one in self._own)
+                and not self._allows_robots(url)
+            ):
+                raise Refused("the site's robots.txt asks agents not to read it")
+            response = self._patiently(url)
+            if not (url := redirected(response)):
                 if response.status >= 300:
-                    raise Refused(f"the server answered HTTP {response.status}")
+                    advice = (
+                        "; setting AUTOAGENT_CONTACT to your e-mail address may help" if response.status == 429 else ""
+                    )
+                    raise Refused(f"the server answered HTTP {response.status}{advice}")
                 return response
-            try:
-                url = urljoin(url, response.headers["location"].encode("latin-1").decode(errors="replace"))
-                address(url)
-            except (ValueError, Mistake):
-                raise Refused("it redirects to something that is not a web address") from None
         raise Refused(f"it redirects more than {MAX_REDIRECTS} times")

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from autoagent.core.errors import Refused
+from autoagent.core.proxies import certificates, proxy_for
 from autoagent.core.settings import Settings
 from autoagent.core.text import one_line
 from autoagent.model.faults import retry_hint
-from autoagent.sources.network import Response, send
+from autoagent.sources.network import MAX_REDIRECTS, Response, address, redirected, send
 
 BRAVE_URL = "https://api.search.brave.com/res/v1/web/search"
 TAVILY_URL = "https://api.tavily.com/search"
@@ -56,6 +57,12 @@ def _body(name: str, response: Response, advice: dict[int, str]) -> dict[str, An
 def searxng(query: str, base: str) -> list[Hit]:
     url = base.rstrip("/").removesuffix("/search") + "/search"
     response = send("GET", url if "://" in url else f"http://{url}", params={"q": query, "format": "json"})
+    own_host = address(response.url)[0]
+    for _ in range(MAX_REDIRECTS):
+        if not (moved := redirected(response)):
+            break
+        is_same_host = address(moved)[0] == own_host  # another host gets no trust from the setting
+        response = send("GET", moved.partition("?")[0], private=is_same_host, params={"q": query, "format": "json"})
     body = _body("SearXNG", response, {403: "add json to search.formats in its settings.yml"})
     if not body.get("results") and body.get("unresponsive_engines"):
         raise Throttled(f"SearXNG's engines are blocked or down: {one_line(str(body['unresponsive_engines']), 150)}")
@@ -81,7 +88,8 @@ def ddgs(query: str, _: str) -> list[Hit]:
     from ddgs.exceptions import DDGSException
 
     try:
-        return _hits(DDGS(timeout=10).text(query, max_results=RESULTS, backend="auto"), "href", "body")
+        client = DDGS(proxy_for("https://duckduckgo.com") or None, timeout=10, verify=certificates() or True)
+        return _hits(client.text(query, max_results=RESULTS, backend="auto"), "href", "body")
     except DDGSException:  # it raises the same for an empty page and for a rate limit
         raise Throttled("no results, or the search was throttled (SEARXNG_URL or a search key is steadier)") from None
 

@@ -2,27 +2,39 @@
 
 import re
 import threading
+from contextlib import suppress
 
-from autoagent.core.errors import AgentError, Refused
-from autoagent.core.events import Emit, SourceFailed
+from autoagent.core.errors import AgentError, Halt, Mistake, Refused
+from autoagent.core.events import Emit, Notice, SourceFailed
+from autoagent.model.budget import OUT_OF_BUDGET, Budget
 from autoagent.sources.archive import Archive, Source
 from autoagent.sources.formats.extract import Document, extract
-from autoagent.workspace.files import Files
+from autoagent.workspace.files import OWN_TEXT, Files
 from autoagent.workspace.paths import CONTEXT_TEMPLATE, INSTRUCTIONS, OWN_FOLDERS
 
 
 class Shelf:
-    """A file is indexed once, and again only when it has changed."""
+    """A file is indexed once, and again only when it has changed. Indexing stops when the `budget` has no time left."""
 
-    def __init__(self, files: Files, archive: Archive, emit: Emit) -> None:
-        self._files, self._archive, self._emit = files, archive, emit
+    def __init__(self, files: Files, archive: Archive, emit: Emit, budget: Budget) -> None:
+        self._files, self._archive, self._emit, self._budget = files, archive, emit, budget
         self._unreadable: dict[str, tuple[str, str]] = {}
+        self._unread: set[str] = set()  # for want of time
+        self._own: dict[tuple[str, str], bool] = {}
         self._lock = threading.Lock()
 
     def is_source(self, path: str) -> bool:
-        """The user's documents are. Templates, instructions and whatever the agent wrote are not."""
+        """The user's documents are. Templates, instructions and whatever the agent wrote, under any name, are not."""
         steering = path.casefold().startswith(("templates/", CONTEXT_TEMPLATE, INSTRUCTIONS, *OWN_FOLDERS))
-        return not steering and self._files.last_written(path) is None
+        if steering or self._files.last_written(path) is not None:
+            return False
+        stamp, known = self.stamp(path), self._archive.source(path)
+        if (path, stamp) not in self._own and not (known and known.stamp == stamp):
+            with suppress(AgentError, PermissionError):  # reading it will tell why
+                self._own[path, stamp] = self._files.authorship.wrote(self._files.require(path))
+            if self._own.get((path, stamp)) and path.startswith("sources/"):
+                self._emit(SourceFailed(path, OWN_TEXT))
+        return not self._own.get((path, stamp))
 
     def stamp(self, path: str) -> str:
         status = (self._files.workspace.root / path).stat()
@@ -32,21 +44,38 @@ class Shelf:
     def add(self, path: str) -> Source:
         """Raises Refused, with the cause, for a file that cannot be read."""
         stamp, known = self.stamp(path), self._archive.source(path)
-        if known and known.stamp == stamp and known.kind == "file":
+        if cause := self._files.workspace.unreadable.get(path):
+            self._unreadable[path] = stamp, cause
+            self._archive.retire(path)
+        elif known and known.stamp == stamp and known.kind == "file":
             return known
         if self._unreadable.get(path, ("", ""))[0] != stamp:
             try:
-                return self._archive.store(path, "file", extract(self._files.require(path), path), stamp)
-            except (AgentError, PermissionError) as error:
+                return self._read(path, stamp)
+            except (Mistake, Refused, PermissionError) as error:
                 self._unreadable[path] = stamp, str(getattr(error, "strerror", None) or error)
                 self._archive.retire(path)
                 self._emit(SourceFailed(path, self._unreadable[path][1]))
         raise Refused(f"Cannot read {path}: {self._unreadable[path][1]}.")
 
-    def unreadable(self, path: str) -> str:
-        """Why a file that is there cannot be read, or nothing."""
-        known = self._archive.source(path)
-        return "" if known and known.stamp else self._unreadable.get(path, ("", ""))[1]
+    def _read(self, path: str, stamp: str) -> Source:
+        self._unread.add(path)
+        try:
+            document = self._budget.in_time(lambda: extract(self._files.require(path), path))
+        except (Mistake, Refused, OSError):
+            self._unread.discard(path)
+            raise
+        source = self._archive.store(path, "file", document, stamp, self._budget.check_time)
+        self._unread.discard(path)
+        self._unreadable.pop(path, None)
+        for gap in document.gaps:
+            self._emit(Notice(f"{path}: {gap}."))
+        return source
+
+    def unreadable(self) -> dict[str, str]:
+        """The files that are there but cannot be read now, and why."""
+        causes = {path: cause for path, (_, cause) in list(self._unreadable.items()) if self._files.exists(path)}
+        return causes | dict.fromkeys(list(self._unread), OUT_OF_BUDGET)
 
     def add_note(self, path: str, kind: str = "note") -> str:
         """Index a file that is no source, for finding but never for citing. Gives its location in the archive."""
@@ -79,3 +108,6 @@ class Shelf:
                         self._archive.retire(path)
                 except (Refused, FileNotFoundError):
                     continue
+                except Halt as halt:
+                    if halt.status != "limit":
+                        raise

@@ -98,7 +98,7 @@ class Web:
         return dict((self._archive.cached(f"page:{url}") or {}).get("links", {}))
 
     def _fetch(self, url: str, published: str) -> Source:
-        response = self.network.get(url)
+        response = self.network.get(url, as_crawler=True)
         final, kind = plain(urldefrag(response.url).url).replace(" ", "%20"), response.headers.get("content-type", "")
         document = extract(response.body, urlsplit(final).path, kind, final)
         if len(document.text.strip()) < 200 and b"<script" in response.body.lower():

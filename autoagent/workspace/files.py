@@ -7,11 +7,13 @@ from difflib import get_close_matches
 from autoagent.core.errors import Mistake, Refused
 from autoagent.core.events import Emit, FileChanged
 from autoagent.core.text import decode, digest, some
+from autoagent.workspace.authorship import Authorship
 from autoagent.workspace.database import Database
 from autoagent.workspace.paths import Workspace
 from autoagent.workspace.versions import Versions, write_atomically
 
 MAX_FILE_BYTES = 50_000_000
+OWN_TEXT = "the agent wrote this text, so it is no source"
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Files:
     workspace: Workspace
     db: Database
     emit: Emit
+    authorship: Authorship
     folder: str = ""
     named: Collection[str] = ()
     markdown_only: bool = False
@@ -55,7 +58,9 @@ class Files:
 
     def text(self, path: str) -> str:
         """The text, or an empty string where there is no such file."""
-        return decode(self.peek(path) or b"")
+        data = self.peek(path) or b""
+        self.authorship.note_read(data)
+        return decode(data)
 
     def require(self, path: str) -> bytes:
         if (data := self.peek(path)) is not None:
@@ -70,7 +75,14 @@ class Files:
         """The content, noting that the agent has seen it."""
         data = self.require(path)
         self.saw(path, data)
+        self.authorship.note_read(data)
         return data
+
+    def is_unseen(self, path: str, since: float) -> bool:
+        """Whether the user saved this file after that time, and the agent has not read it."""
+        if not self.exists(path) or self.db.value("select 1 from files where path = ?", path):
+            return False
+        return (self.workspace.root / path).stat().st_mtime > since
 
     def saw(self, path: str, data: bytes) -> None:
         sql = "insert into files(path, seen) values (?, ?) on conflict(path) do update set seen = excluded.seen"
@@ -136,6 +148,7 @@ class Files:
             file, old = self.workspace.root / self.workspace.relative(path), self.peek(path)
             before = None if old is None else self.versions.keep(old)
             after = None if data is None else self.versions.keep(data, old)
+            self.authorship.note_written(data if authored and data else b"", old or b"")
             self.emit(change := FileChanged(path, before, after, self.last_written(path) is not None))
             last = self.db.value("select seen from files where path = ?", path)
             unread = old is not None and last not in (None, before)

@@ -25,6 +25,13 @@ class Workspace:
         self.root = Path(root).expanduser().resolve()
         self.private = self.root / ".autoagent"
         self.writing = threading.RLock()
+        self.given: list[str] = []  # the originals whose copies are in use
+        self.set_aside: set[str] = set()  # the copies of others, which no command can see
+        self.unreadable: dict[str, str] = {}  # copies that may be out of date, and why
+
+    @property
+    def exists(self) -> bool:
+        return self.private.is_dir()
 
     def create(self) -> None:
         try:
@@ -64,6 +71,8 @@ class Workspace:
             raise Mistake(f"{name} is hidden. Names that start with a dot are off limits.")
         if any(len(part.encode()) > 255 for part in parts):
             raise Mistake("That name is too long. Use a shorter one.")
+        if "/".join(parts) in self.set_aside:
+            raise Mistake(f"{name} was given to an earlier run, and is not among this run's documents.")
         return "/".join(parts)
 
     @staticmethod
@@ -96,7 +105,7 @@ class Workspace:
                         waiting += [f"{path}/"] * (f"{path}/" not in skip)
                     elif self.is_file(path) if entry.is_symlink() else entry.is_file():
                         found.append(path)
-        return sorted(found)
+        return sorted(set(found) - self.set_aside)
 
     def is_file(self, path: str) -> bool:
         try:
@@ -109,14 +118,15 @@ class Workspace:
         shown = (path for path in self.files(skip=OWN_FOLDERS) if path != CONTEXT_TEMPLATE)
         return sorted(shown, key=lambda path: path.count("/"))
 
-    def holding(self, file: Path) -> "Workspace":
-        """The workspace that a file belongs to: this one, or a batch row's inside it."""
-        rows = (parent for parent in file.parents if parent.is_relative_to(self.root / "batch"))
-        return next((Workspace(parent) for parent in rows if (parent / ".autoagent").is_dir()), self)
+    def in_sources(self, name: str) -> str:
+        """The one document whose path ends in this name, or nothing."""
+        if self.is_file(f"sources/{name}"):
+            return self.relative(f"sources/{name}")
+        ending = "/" + name.removeprefix("sources/")
+        found = [path for path in self.files("sources") if path.endswith(ending)]
+        return found[0] if len(found) == 1 else ""
 
-    def find(self, typed: str) -> Path:
-        """A file that the user names: as typed, else in the workspace."""
-        for path in (Path(typed).expanduser(), self.root / typed):
-            if path.is_file():
-                return path.resolve()
-        raise UsageError(f"There is no file {typed}, here or in {self.root}.")
+
+def workspace_above(file: Path) -> Workspace | None:
+    """The nearest workspace that a file lies in."""
+    return next((Workspace(parent) for parent in file.parents if (parent / ".autoagent").is_dir()), None)

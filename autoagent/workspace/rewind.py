@@ -1,10 +1,14 @@
 """Puts the files of the latest run back as they were after a step."""
 
+import json
+from pathlib import Path
+
 from autoagent.core import events
 from autoagent.core.errors import UsageError
 from autoagent.core.text import some
 from autoagent.workspace.files import Files
 from autoagent.workspace.journal import Journal
+from autoagent.workspace.versions import write_atomically
 
 
 def rewind(files: Files, journal: Journal, step: int, force: bool = False) -> list[str]:
@@ -33,10 +37,27 @@ def rewind(files: Files, journal: Journal, step: int, force: bool = False) -> li
     if lost := [path for path, one in wanted.items() if one.before and not files.versions.has(one.before)]:
         raise UsageError(f"The earlier versions of {some(lost)} were pruned, so nothing was rewound.")
     restored = [path for path in wanted if now[path] != wanted[path].before]
+    write_atomically(intent := _intent(files), json.dumps([journal.run, step, force]).encode())
     for path in restored:
         files.undo(wanted[path])
     if cut:
         journal.open()
         journal.append(events.Rewound(cut))
         journal.close()
+    intent.unlink()
     return restored
+
+
+def _intent(files: Files) -> Path:
+    return files.workspace.private / "rewinding"
+
+
+def finish_rewind(files: Files, emit: events.Emit) -> None:
+    """Completes a rewind that was cut short, before anything builds on the files."""
+    if _intent(files).exists():
+        run, step, force = json.loads(_intent(files).read_bytes())
+        try:
+            rewind(files, Journal(files.workspace, Path(run).name), step, force)
+        except UsageError as error:
+            raise UsageError(f"`autoagent rewind {step}` was interrupted, and must be run again. {error}") from None
+        emit(events.Notice(f"The rewind to step {step} had been interrupted, and is now finished."))

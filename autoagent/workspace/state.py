@@ -39,6 +39,10 @@ class RunState:
     started: float = 0.0
     options: dict[str, Any] = field(default_factory=dict)
     inherited: dict[str, Any] = field(default_factory=dict)
+    seals: list[str] | None = None
+    inputs: str = ""
+    inputs_changed: float = 0.0  # when a resume last found the documents changed
+    notices: list[str] = field(default_factory=list)
     outputs: list[str] = field(default_factory=list)
     brief: e.Briefed = field(default_factory=lambda: e.Briefed(notes=-1))
     planned: e.Planned | None = None
@@ -90,8 +94,12 @@ class RunState:
             case e.RunStarted():
                 self.run, self.goal, self.started = event.run, event.goal, event.at
                 self.options, self.inherited, self.outputs = event.options, event.inherited, event.outputs
+                self.seals, self.inputs = event.seals, event.inputs
             case e.RunResumed():
-                self.options, self.ended = event.options, None
+                self.inputs_changed = event.at if self.inputs not in ("", event.inputs) else self.inputs_changed
+                self.options, self.seals, self.inputs, self.ended = event.options, event.seals, event.inputs, None
+            case e.Notice() if event.text:
+                self.notices.append(event.text)
             case e.Briefed():
                 self.brief, self.outputs = event, event.outputs
             case e.Planned():

@@ -25,6 +25,7 @@ class Document:
     published: str = ""
     links: dict[str, str] = field(default_factory=dict)
     sheets: list[tables.Table] = field(default_factory=list)  # of a spreadsheet, for queries
+    gaps: list[str] = field(default_factory=list)  # the parts that could not be read, and why
 
     @property
     def text(self) -> str:

@@ -1,0 +1,63 @@
+"""Carries the user's hand edits over into a new rendering of a document."""
+
+from collections.abc import Sequence
+
+from autoagent.core.markdown import MARKER, footnotes, without
+from autoagent.core.text import decode, digest
+from autoagent.documents.merge import Lines, merge, owners_by_name
+from autoagent.documents.record import Attempt, Record
+from autoagent.evidence.citations import OURS
+from autoagent.workspace.files import Files
+
+
+def _body(text: str) -> str:
+    return without(text, [note for note in footnotes(text) if OURS.fullmatch(note.label)])
+
+
+def _text(files: Files, version: str) -> str:
+    return decode(files.versions.read(version)) if files.versions.has(version) else ""
+
+
+def _base(record: Record, files: Files, mine: str) -> Attempt:
+    """The attempt that the file comes from. It is not the last after a rewind, a kill, or a save from an old window."""
+    attempts = [one for one in record.attempts if files.versions.has(one.rendered)] or record.attempts
+    written = files.last_written(record.path)
+    current = next((n for n in reversed(range(len(attempts))) if attempts[n].written == written), len(attempts) - 1)
+    if not current:
+        return attempts[0]
+    earlier, later = attempts[current - 1 : current + 1]
+    lines, old, new = (
+        set(_body(text).split("\n")) for text in (mine, *(_text(files, one.rendered) for one in (earlier, later)))
+    )
+    brought_back = (lines & old) - new - set(_text(files, later.written).split("\n"))
+    if record.is_unconfirmed or brought_back:
+        return earlier if len(lines ^ old) < len(lines ^ new) else later
+    return later
+
+
+def has_edits(record: Record, files: Files) -> bool:
+    return files.exists(record.path) and files.version(record.path) not in [one.rendered for one in record.attempts]
+
+
+def with_edits(record: Record, files: Files, rendered: str, owners: Sequence[str]) -> tuple[str, list[str]]:
+    """The text to write, and what the user must be told."""
+    mine = files.text(record.path)
+    attempt = _base(record, files, mine)
+    if attempt.rendered == digest(mine):
+        return rendered, []
+    old = _text(files, attempt.rendered)
+    if old == rendered:
+        return mine, []
+    old_owners = attempt.owners
+    if old_owners is None:  # both are read alike, so that their owners match
+        names = [*record.subjects, *(owner.rpartition("\n")[2] for owner in owners if owner)]
+        old_owners, owners = owners_by_name(_body(old), names), owners_by_name(_body(rendered), names)
+    body, notes = merge(Lines.of(_body(old), old_owners), _body(mine), Lines.of(_body(rendered), owners))
+    before, now, new = ({note.label: note.text for note in footnotes(text)} for text in (old, mine, rendered))
+    # A footnote stays as the user has it, unless it is ours, untouched, and has a newer form.
+    current = new | {label: text for label, text in now.items() if text != before.get(label) or label not in new}
+    labels = [label for label in dict.fromkeys(MARKER.findall(body)) if OURS.fullmatch(label) and label in current]
+    for label in labels:  # grows meanwhile, by the figures that a calculation cites
+        labels += [one for one in MARKER.findall(current[label]) if one in current and one not in labels]
+    definitions = "".join(f"[^{label}]: {current[label]}\n" for label in labels)
+    return f"{body}\n{definitions}" if labels else body, notes
