@@ -1,6 +1,7 @@
 import os
 
 import pytest
+from honest import Honest
 from hypothesis import settings
 from stage import Stage
 
@@ -20,3 +21,17 @@ def stage(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     yield made
     made.close()
+
+
+@pytest.fixture
+def honest(stage, tmp_path_factory, monkeypatch):
+    """Makes stages, each as another user's."""
+    made = []
+
+    def make(*script, **options):
+        made.append(Honest(tmp_path_factory.mktemp("home"), monkeypatch, *script, **options))
+        return made[-1]
+
+    yield make
+    for one in made:
+        one.close()

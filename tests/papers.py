@@ -5,6 +5,8 @@ import textwrap
 
 from pdf_pages import pdf_file
 
+from autoagent.sources.formats.extract import extract
+
 
 def pdf(*pages):
     objects = ["<< /Type /Catalog /Pages 2 0 R >>", "", "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>"]
@@ -50,3 +52,7 @@ def xlsx(**sheets):
             sheet.append(row)
     book.save(file)
     return file.getvalue()
+
+
+def read_csv(data):
+    return extract(data, "a.csv").sheets

@@ -91,7 +91,7 @@ class Stage:
         self.script, self.then, self.side, self.site = [], DONE, {"draft": cite_the_first}, {}
         self.requests, self.steps, self.calls, self.visits, self.events = [], [], [], [], []
         self.gate = lambda body: None  # may answer in the model's place
-        self.usage = True
+        self.usage, self.tokens = True, 0
         self.results = None  # what a search gives; by default, every page
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self.server.stage, self.server.handle_error = self, lambda *_: None
@@ -181,6 +181,7 @@ class Stage:
             return move
         usage = {"prompt_tokens": len(prompt) // 4, "completion_tokens": len(move.content or "") // 4}
         choice = {"message": {"role": "assistant", "content": move.content}, "finish_reason": move.finish}
+        self.tokens += sum(usage.values())
         return Answer({"choices": [choice], "usage": self.usage and (usage if self.usage is True else self.usage)})
 
     def serve(self, request):

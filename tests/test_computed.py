@@ -6,7 +6,7 @@ from decimal import Decimal
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from papers import pdf, xlsx
+from papers import pdf, read_csv, xlsx
 from stage import do, slots_in, write
 from test_fill import drafts, filled, meaning, value
 
@@ -19,7 +19,6 @@ from autoagent.evidence.units import Unit
 from autoagent.fill.ask_figures import plan_in
 from autoagent.fill.figures import Figure, working
 from autoagent.fill.lookups import Lookups
-from autoagent.sources.formats.tables import read_csv
 
 ACCOUNTS = (
     "Table: Results (in thousands of EUR)\n| | 2026 | 2025 |\n|---|---|---|\n"

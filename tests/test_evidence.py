@@ -6,11 +6,12 @@ import docx
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from papers import read_csv
 from stage import do, write
 
 import autoagent
 from autoagent.core.text import decode
-from autoagent.sources.formats.tables import read_csv
+from autoagent.sources.document import as_markdown
 from autoagent.sources.passages import LONGEST, cut
 
 SOURCE = "# Bridge\n\nThe bridge opened in March 1932. It cost 1,200 pounds, and it’s “very long”.\n"
@@ -51,7 +52,7 @@ def test_passages_lose_no_text_and_stay_short(text):
 )
 def test_tables_as_people_save_them(data):
     (table,) = read_csv(data)
-    assert [one.text for one in cut(table.markdown())][-2:] == ["Name: Café; Price: 3", "Name: Bolt; Price: 4"]
+    assert [one.text for one in cut(as_markdown(table))][-2:] == ["Name: Café; Price: 3", "Name: Bolt; Price: 4"]
 
 
 def test_a_header_under_a_row_of_group_names():
@@ -72,8 +73,17 @@ def test_unicode_text_is_never_misread(text, encoding):
 
 @pytest.mark.parametrize(
     "text, encoding",
-    [("Acme,£5 at 20°C", "cp1252"), ("名称,价格\n灯塔,300", "gbk"), ("a" * 300_000 + "é", "utf-8")],
-    ids=["cp1252", "gbk", "late"],
+    [
+        ("Acme,£5 at 20°C", "cp1252"),
+        ("Nombre;Ciudad\nMuñoz;Logroño\nPeña;León", "cp1252"),
+        ("Miasto,Cena\nŁódź,5 zł", "cp1250"),
+        ("Город,Цена\nМосква,5", "cp1251"),
+        ("名稱,價格\n燈塔,300", "big5"),
+        ("이름,가격\n등대,300", "euc-kr"),
+        ("名称,价格\n灯塔,300", "gbk"),
+        ("a" * 300_000 + "é", "utf-8"),
+    ],
+    ids=["cp1252", "Spanish", "cp1250", "cp1251", "big5", "euc-kr", "gbk", "late"],
 )
 def test_other_encodings(text, encoding):
     assert decode(text.encode(encoding)) == text

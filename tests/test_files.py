@@ -104,10 +104,10 @@ def test_a_long_file_is_paged_without_loss_even_with_no_line_breaks(stage):
         ("a.HTML", b"<p>Caf\xe9 lamp</p><script>x()</script><meta charset=windows-1252>", "Café lamp"),
         ("a.txt", "Größe der Lampe".encode("utf-16"), "Größe der Lampe"),
         ("a.txt", "名前と価格、東京の灯台について".encode("cp932"), "東京の灯台"),
-        ("scan.pdf", pdf(""), "a scan with no text"),
+        ("scan.pdf", pdf(""), "it has no text"),
         ("bad.docx", b"PK not a zip", "damaged"),
         ("locked.xlsx", b"\xd0\xcf\x11\xe0rest", "password"),
-        ("a.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\xff", "not a text file"),
+        ("a.png", b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\xff", "damaged"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

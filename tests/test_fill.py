@@ -68,7 +68,7 @@ def test_code_writes_the_structure_and_the_footnotes(pier):
     )
     assert (ended.status, ended.sources) == ("complete", {"cited": 1, "unused": 1, "unreadable": 2})
     assert "copy it in with -s" in pier.get(ended.account)
-    assert "scan with no text" in pier.get(ended.account)
+    assert "scan.pdf: it has no text" in pier.get(ended.account)
     assert "Who designed it: Read: sources/a.pdf (p. 1, 2), sources/other.md." in pier.get(ended.account)
 
 

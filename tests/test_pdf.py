@@ -1,12 +1,14 @@
 """A PDF's layout survives as markdown."""
 
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 from pdf_pages import BOLD, CHINESE, TYPEWRITER, lines, pdf, row, rule, sideways, text
 
 from autoagent.core.errors import Refused
-from autoagent.sources.formats.pdf import read_pdf
+from autoagent.sources.document import Document
+from autoagent.sources.formats.extract import extract
 
 PLACES = (50, 300, 380)
 HARVEST = (
@@ -29,13 +31,18 @@ RIGHT = (
 )
 
 
+def read_pdf(data):
+    found = extract(data, "a.pdf")
+    return SimpleNamespace(pages=[Document([part]).text for part in found.parts], title=found.title)
+
+
 def read(*parts):
     return read_pdf(pdf("".join(parts))).pages[0]
 
 
 def test_pages_and_title():
-    found = read_pdf(pdf(text(50, 100, "One"), "", text(50, 100, "Three"), title="Orchard"))
-    assert found.pages == ["One", "", "Three"]
+    found = read_pdf(pdf(text(50, 100, "One"), "", text(50, 100, "An orchard"), title="Orchard"))
+    assert found.pages == ["One", "", "An orchard"]
     assert found.title == "Orchard"
 
 
@@ -45,7 +52,7 @@ def test_what_cannot_be_read_is_refused():
         read_pdf(pdf(HARVEST, trailer=lock))
     with pytest.raises(Refused, match="it is a damaged PDF"):
         read_pdf(b"%PDF-1.4 and no more")
-    with pytest.raises(Refused, match="it is a scan with no text"):
+    with pytest.raises(Refused, match="it has no text"):
         read_pdf(pdf(rule(100, 50, 300)))
     with pytest.raises(Refused, match="limit of 5,000 pages"):
         read_pdf(pdf(*[""] * 5001))

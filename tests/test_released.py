@@ -44,3 +44,20 @@ def test_its_document_is_refreshed_with_the_hand_edit_kept(old):
 def test_its_spreadsheet_can_be_queried(old):
     old.run("Count", do("query_table", file="boats.csv", sql="SELECT SUM(crew) FROM t"))
     assert old.outputs[0].endswith("] 7")
+
+
+def test_its_calculation_supports_only_the_sentence_that_it_was_made_for(old):
+    old.put("age.md", old.get("age.md").replace("years old", "metres long"))
+    assert [fault.line for fault in autoagent.verify("age.md", workspace=old.root).faults] == [1]
+
+
+def test_a_refresh_with_no_budget_leaves_its_document_as_it_was(old):
+    before = old.get("out.md")
+    assert autoagent.refresh("out.md", workspace=old.root, max_tokens=10).halt
+    assert old.get("out.md") == before
+
+
+def test_what_its_model_wrote_is_no_source_under_another_name(old):
+    (old.root / "age.md").rename(old.root / "sources/age.md")
+    old.run("Read", do("read_file", file="sources/age.md"))
+    assert [event.location for event in old.of("source_failed")] == ["sources/age.md"]

@@ -11,7 +11,7 @@ from autoagent.core.mentions import files_in
 from autoagent.core.prompts import conversation
 from autoagent.core.text import some
 from autoagent.model.client import Model
-from autoagent.sources.formats.extract import extract
+from autoagent.sources.formats.extract import BINARY, extract
 from autoagent.workspace.files import Files
 
 MOST_FILES = 30
@@ -29,7 +29,7 @@ class Changes:
 
     def _text(self, path: str) -> str:
         with suppress(AgentError, OSError):
-            is_binary = path.lower().endswith((".pdf", ".docx", ".xlsx"))
+            is_binary = path.lower().endswith(BINARY)
             return extract(self._files.require(path), path).text if is_binary else self._files.text(path)
         return ""
 

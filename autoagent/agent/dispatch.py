@@ -16,7 +16,7 @@ from autoagent.core.events import CommandDone, CommandStarted, FileChanged
 from autoagent.core.settings import redact
 from autoagent.core.text import digest, plain
 from autoagent.core.threads import side_by_side
-from autoagent.sources.formats.extract import Document
+from autoagent.sources.document import Document
 
 GRACE_SECONDS = 2  # for a document to be rendered with its gaps
 RESUME_THEMSELVES = ("fill_template", "answer_question", "make_table", "research")
@@ -111,7 +111,7 @@ class Dispatcher:
         if ok and not stored and len(text) > (40 if effect != "write" or "agent" in name else 600):  # for `recall`
             location = f"result:{session.state.run}:{session.step}:{session.call}"
             session.sources.archive.store(
-                location, "note", Document([("", text[:1_000_000])], f"{name}, step {session.step}")
+                location, "note", Document.of_text(text[:1_000_000], f"{name}, step {session.step}")
             )
         if len(text) > session.page:
             text = f"{text[: session.page - 80]}\n(Cut at {session.page - 80} of {len(text)} characters. Use recall.)"

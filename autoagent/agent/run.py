@@ -25,6 +25,7 @@ from autoagent.documents.make import DocumentMaker, Request
 from autoagent.evidence.citations import cite
 from autoagent.evidence.results import Queries
 from autoagent.memory import instructions, notes
+from autoagent.memory.recall import note_documents
 from autoagent.model.budget import Budget, Exhausted
 from autoagent.model.client import Model
 from autoagent.model.connection import Connection
@@ -162,6 +163,7 @@ class Run:
     def _prepare(self) -> None:
         settings, main = self.settings, self.agents[""]
         self.sources.archive.show(urls(f"{self.state.goal} {settings.ai_role}"))
+        note_documents(self.state.run, self.files, self.sources.archive)
         self.templates.scan(settings.template, first=not main.history.notes)
         self.model.connection.answered |= self.state.model is not None
         self.model.connect()
@@ -243,6 +245,7 @@ class Run:
             return self._end(e.RunEnded("failed", f"Cannot write to the disk ({cause}). Free some space, or mend it."))
         finally:
             self.model.stop.set()
+            self.sources.close()
             self.journal.close()
 
     def _end(self, ended: e.RunEnded) -> e.RunEnded:

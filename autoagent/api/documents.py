@@ -1,7 +1,7 @@
 """What can be done with a finished document."""
 
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -86,8 +86,10 @@ def refresh(
             on_event(Notice(warning))
         _follow_originals(files, record, given.get("source", []), on_event)
         update_row(files, on_event)
-        with open_model(settings, files, on_event) as model:
-            sources = Sources(settings, files, on_event, model)
+        with (
+            open_model(settings, files, on_event) as model,
+            closing(Sources(settings, files, on_event, model)) as sources,
+        ):
             maker = DocumentMaker(settings, files, model, sources, on_event, "", time.time(), lambda: standing(files))
             return maker.refresh(record)
 

@@ -19,7 +19,7 @@ from autoagent.core.markdown import inert
 from autoagent.core.text import digest, one_line, slug, some
 from autoagent.documents.export import csv_bytes
 from autoagent.model.budget import Share
-from autoagent.sources.formats import tables
+from autoagent.sources.formats.extract import read_tables
 from autoagent.sources.originals import Originals
 from autoagent.workspace.files import MAX_FILE_BYTES, Files
 from autoagent.workspace.journal import Journal, run_ids
@@ -66,9 +66,8 @@ def read_rows(path: Path, goal: str, home: Path, templates: Mapping[str, str]) -
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise UsageError(f"it is larger than the limit of {MAX_FILE_BYTES // 10**6} MB")
-        read = tables.read_xlsx if path.suffix.lower().startswith(".xls") else tables.read_csv
-        found = read(path.read_bytes(), lambda row: wanted <= set(map(_key, row)))
-    except Exception as error:  # each parser has its own errors for a damaged file
+        found = read_tables(path.read_bytes(), path.name, lambda row: wanted <= set(map(_key, row))).sheets
+    except (AgentError, OSError) as error:
         raise UsageError(f"Cannot read {path}: {error}.") from None
     if not (table := next((one for one in found if wanted <= set(map(_key, one.header))), None)):
         raise UsageError(

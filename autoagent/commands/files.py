@@ -13,8 +13,8 @@ from autoagent.core.text import count, decode, some
 from autoagent.documents.check import keep_users_words
 from autoagent.evidence.citations import OUR_MARKER, OURS, cite, foreign_labels, relabelled
 from autoagent.memory.instructions import standing
+from autoagent.sources.formats.extract import BINARY
 
-BINARY = (".pdf", ".docx", ".xlsx")
 _SHOWN_MARKER = re.compile(r"(?<!\S)\[\^p\d+\] |\[\^p\d+\]")
 
 

@@ -24,7 +24,7 @@ def _path(session: Session, file: str) -> str:
 def _span(sections: list[Section], page: str, path: str) -> tuple[int, int | None]:
     """Where a page, a range of pages or a sheet starts and ends."""
     numbers = re.fullmatch(r"(?:p\w*\.? ?)?(\d{1,6})(?: ?[-–] ?(\d{1,6}))?", page.strip(), re.I)
-    wanted = {f"sheet {page.strip()}".casefold(), page.strip().casefold()}
+    wanted = {f"sheet {page.strip()}".casefold(), f"slide {page.strip()}", page.strip().casefold()}
     if numbers:
         wanted |= {f"p. {n}" for n in range(int(numbers[1]), min(int(numbers[2] or numbers[1]), 100_000) + 1)}
     inside = [n for n, one in enumerate(sections) if one.place.casefold() in wanted]
@@ -51,7 +51,7 @@ def _outline(sections: list[Section], room: int) -> str:
 
 @command(effect="read")
 def read_file(session: Session, file: str, offset: int = 0, page: str | int = "") -> str:
-    """Read text, PDF, docx, xlsx, CSV or HTML. `page` is a page, a range such as 3-5, or a sheet."""
+    """Read any document, spreadsheet or scan. `page` is a page, a range such as 3-5, or a sheet."""
     files, sources, size = session.files, session.sources, session.page - 150
     path, offset, outline = _path(session, file), max(0, offset), ""
     data = files.read(path)

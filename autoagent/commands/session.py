@@ -14,7 +14,7 @@ from autoagent.evidence.results import Queries
 from autoagent.memory.instructions import standing
 from autoagent.model.client import Model
 from autoagent.sources.collection import Sources
-from autoagent.sources.formats.extract import Document
+from autoagent.sources.document import Document
 from autoagent.sources.privacy import private_words
 from autoagent.templates.folder import Folder
 from autoagent.workspace.files import Files
@@ -86,6 +86,6 @@ class Session:
         """Store text from the world as a source, and give it with its markers. Never pass the model's own words."""
         archive, is_page = self.sources.archive, location.startswith(("http://", "https://"))
         archive.show([location] * is_page)
-        source = archive.store(location, "web" if is_page else "tool", Document([("", text)], title, published))
+        source = archive.store(location, "web" if is_page else "tool", Document.of_text(text, title, published))
         shown, end, length = archive.marked(source, 0, self.page - 100)
         return shown + "\n(There is more. Use recall to search it.)" * (end < length)

@@ -10,14 +10,28 @@ from autoagent.core.errors import Refused
 # C0 and C1 controls but tab and newline, direction overrides, and halves of surrogate pairs.
 CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 URL = re.compile(r"https?://(?:[^\s<>\"`()\[\]|，。；）]|\([^\s()<>]*\)|\[[0-9a-f:]+\])+", re.I)
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "gb18030", "cp932"]
+ENCODINGS = [
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "cp1252",
+    "cp1250",
+    "cp1251",
+    "gb18030",
+    "big5hkscs",
+    "cp932",
+    "cp949",
+]
+PRIOR: dict[str | None, float] = {"Windows-1252": 1.5}  # by far the commonest, and its £ and ñ are Ł and ń in 1250
 
 
 def decode(data: bytes) -> str:
     """Text as people save it, with Unix line ends."""
     import chardet
 
-    encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=ENCODINGS)["encoding"]
+    found = chardet.detect_all(data, ignore_threshold=True, max_bytes=len(data) + 1, include_encodings=ENCODINGS)
+    encoding = max(found, key=lambda one: one["confidence"] * PRIOR.get(one["encoding"], 1))["encoding"]
     if not encoding or "\0" in (text := data.decode(encoding, "replace")):
         raise Refused("it is not a text file, or its encoding is unknown (save it as UTF-8)")
     return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -44,9 +44,12 @@ class Checker:
         known = Known(self._given + (record.given if record else []), goal, notes, remarks, self._calculated_in)
         report = self._verifier.check(text, file.parent, known)
         report.file = str(file)
-        if words and report.uncited and self._archive.has_sources() and self._has_slots(record, text):
+        if words and report.uncited and self._has_sources() and self._has_slots(record, text):
             self._fault_the_models_figures(report, text, record)
         return report
+
+    def _has_sources(self) -> bool:
+        return self._archive.has_sources() or bool(self._files.workspace.files("sources"))
 
     def _calculated_in(self) -> list[str]:
         versions = self._files.versions

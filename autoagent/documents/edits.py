@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from autoagent.core.markdown import MARKER, footnotes, without
 from autoagent.core.text import decode, digest
 from autoagent.documents.merge import Lines, merge, owners_by_name
+from autoagent.documents.pairing import likeness
 from autoagent.documents.record import Attempt, Record
 from autoagent.evidence.citations import OURS
 from autoagent.workspace.files import Files
@@ -18,21 +19,30 @@ def _text(files: Files, version: str) -> str:
     return decode(files.versions.read(version)) if files.versions.has(version) else ""
 
 
+def _is_nearer(text: str, one: str, other: str) -> bool:
+    return likeness(text, one) > likeness(text, other)
+
+
+def settle_after_a_kill(record: Record, files: Files) -> None:
+    """Forgets the last attempt if it never reached the file, which the user may have edited since."""
+    if record.replacing and len(record.attempts) > 1:
+        before, after = _text(files, record.replacing), _text(files, record.attempts[-1].written)
+        if _is_nearer(files.text(record.path), before, after):
+            record.attempts.pop()
+        files.mark_written(record.path, record.attempts[-1].written)
+    record.replacing = ""
+    record.save(files.db)
+
+
 def _base(record: Record, files: Files, mine: str) -> Attempt:
-    """The attempt that the file comes from. It is not the last after a rewind, a kill, or a save from an old window."""
+    """The attempt that the file comes from. It is not the last after a rewind, or a save from an old window."""
     attempts = [one for one in record.attempts if files.versions.has(one.rendered)] or record.attempts
     written = files.last_written(record.path)
     current = next((n for n in reversed(range(len(attempts))) if attempts[n].written == written), len(attempts) - 1)
-    if not current:
-        return attempts[0]
-    earlier, later = attempts[current - 1 : current + 1]
-    lines, old, new = (
-        set(_body(text).split("\n")) for text in (mine, *(_text(files, one.rendered) for one in (earlier, later)))
-    )
-    brought_back = (lines & old) - new - set(_text(files, later.written).split("\n"))
-    if record.is_unconfirmed or brought_back:
-        return earlier if len(lines ^ old) < len(lines ^ new) else later
-    return later
+    earlier, later = attempts[max(0, current - 1)], attempts[current]
+    old, new = _text(files, earlier.written), _text(files, later.written)
+    brought_back = set(MARKER.findall(mine)) & set(MARKER.findall(old)) - set(MARKER.findall(new))
+    return earlier if brought_back and _is_nearer(mine, old, new) else later
 
 
 def has_edits(record: Record, files: Files) -> bool:

@@ -16,7 +16,7 @@ from autoagent.core.stored import seals_for
 from autoagent.core.text import digest, one_line
 from autoagent.core.threads import side_by_side
 from autoagent.documents.check import keep_users_words
-from autoagent.documents.edits import has_edits, with_edits
+from autoagent.documents.edits import has_edits, settle_after_a_kill, with_edits
 from autoagent.documents.record import Attempt, Record
 from autoagent.evidence.citations import cite
 from autoagent.fill.answers import Answer, Status
@@ -98,6 +98,8 @@ class DocumentMaker:
     ) -> Outcome:
         """The named `slots` are filled anew, with the `hints`. Hints for no slot in particular are for all."""
         earlier = Record.find(self.files, path)
+        if earlier and not self.files.exists(path):  # it may have been renamed, and will then be looked for
+            replace(earlier, path=f".moved/{earlier.attempts[-1].written}").save(self.files.db)
         earlier = earlier if earlier and earlier.template == template.name else None
         self.files.check(path, seen=not earlier)
         self.under_way[path] = template, request
@@ -105,7 +107,7 @@ class DocumentMaker:
         if earlier and _is_same_matter(earlier, record):
             earlier.note_edits(self.files)
             record.attempts, record.values, record.given = earlier.attempts, earlier.values, earlier.given
-            record.evidence, record.is_unconfirmed = earlier.evidence, earlier.is_unconfirmed
+            record.evidence, record.replacing = earlier.evidence, earlier.replacing
         replaced = None if self.files.is_unseen(path, self.started) else self.files.version(path)
         self.read_sources(request, path)
         job = replace(self.job(request._replace(private=record.private)), hints=hints)
@@ -210,6 +212,7 @@ class DocumentMaker:
 
     def _merged(self, record: Record, rendered: str, owners: list[str], refreshing: bool) -> tuple[str, list[str]]:
         """What the model itself changed in the file is not kept when it fills the file again."""
+        settle_after_a_kill(record, self.files)
         version = self.files.version(record.path)
         is_models = self.files.last_written(record.path) == version not in [one.written for one in record.attempts]
         if is_models and not refreshing:
@@ -236,14 +239,16 @@ class DocumentMaker:
         if record.attempts and record.attempts[-1][:2] == attempt[:2]:
             last = record.attempts.pop()
             attempt = last._replace(run=attempt.run or last.run, owners=attempt.owners)
+        elif record.attempts and (old := self.files.peek(record.path)) is not None:
+            record.replacing = self.files.versions.keep(old)
+        self.files.versions.keep(text.encode())
         record.attempts.append(attempt)
-        record.is_unconfirmed = True
         record.save(self.files.db)
         keep_users_words(self.sources.archive, record.path, record.goal, f"{self.instructions()}\n{record.notes}")
         self.files.write(record.path, text, seen=False)
         self.files.mark_written(record.path, attempt.written)
         self.files.saw(record.path, text.encode())
-        record.is_unconfirmed = False
+        record.replacing = ""
         record.save(self.files.db)
 
 

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from autoagent.core.language import WORD
@@ -12,6 +12,7 @@ from autoagent.core.text import one_line
 from autoagent.documents.pairing import form, pair
 
 HOMELESS = "Your edits to what is no longer listed"
+Kept = tuple[int | None, str, str]  # a line's place in the new rendering, its owner, and its text
 
 
 class Lines(NamedTuple):
@@ -119,8 +120,8 @@ class _Merge:
             return "; ".join(cell for cell in cells(my) if cell and cell not in cells(old))
         return "" if my.strip() == old.strip() else LIST_ITEM.sub("", my).strip(" #")
 
-    def _kept(self, homeless: list[str]) -> Iterator[tuple[int | None, str, str]]:
-        """The user's lines in the user's order, each with its place in the new rendering and its owner."""
+    def _kept(self, homeless: list[str]) -> Iterator[Kept]:
+        """The user's lines in the user's order."""
         for number, (my, owner) in enumerate(zip(self.mine, self._my_owners, strict=True)):
             old = self._base_of.get(number)
             if owner and owner not in self._new_places:
@@ -134,6 +135,14 @@ class _Merge:
             elif my.strip() != self.base.texts[old].strip():
                 yield None, owner, self._cell(self.base.texts[old], my, "")
 
+    def _in_order(self, kept: list[Kept]) -> list[Kept]:
+        """The new order, with the user's lines after those that they followed, unless the user has one of their own."""
+        olds = [old for _, old in sorted(self._base_of.items()) if self.base.texts[old].strip()]
+        if olds != sorted(olds):
+            return kept
+        places = accumulate((new for new, _, _ in kept), lambda last, new: last if new is None else new, initial=-1)
+        return [line for _, line in sorted(zip(list(places)[1:], kept, strict=True), key=lambda one: one[0] or 0)]
+
     def _note_deletions(self) -> None:
         kept = set(self._base_of.values())
         for old, new in self._new_of.items():
@@ -142,7 +151,7 @@ class _Merge:
 
     def lines(self) -> list[str]:
         homeless: list[str] = []
-        kept = list(self._kept(homeless))
+        kept = self._in_order(list(self._kept(homeless)))
         self._note_deletions()
         merged = [text for _, _, text in kept]
         for at, block in sorted(self._additions(kept), key=lambda addition: addition[0])[::-1]:
@@ -153,7 +162,7 @@ class _Merge:
             merged += ([] if heading in merged else ["", heading, ""]) + homeless
         return merged
 
-    def _additions(self, kept: list[tuple[int | None, str, str]]) -> Iterator[tuple[int, list[str]]]:
+    def _additions(self, kept: list[Kept]) -> Iterator[tuple[int, list[str]]]:
         """Each run of new lines, and where it goes. A new subject never parts another from the user's notes on it."""
         where = {new: at for at, (new, _, _) in enumerate(kept) if new is not None}
         known, present = set(self._new_of.values()), set(self._my_owners)

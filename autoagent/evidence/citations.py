@@ -74,7 +74,7 @@ def footnote(passage: Passage, said: Sequence[str]) -> str:
     old = passage.kind == "web" and passage.fetched < time.time() - 86400
     read = time.strftime("read %Y-%m-%d", time.localtime(passage.fetched)) if old else ""
     # A row's caption gives it its year and unit, and a heading may hold the very words that are cited.
-    heading = passage.heading.removeprefix(passage.title).strip(" >")
+    heading = passage.heading.removeprefix(passage.title).removeprefix(passage.place.removeprefix("sheet ")).strip(" >")
     is_needed = passage.cells or any(coverage(one, heading) > coverage(one, passage.text) for one in said)
     under = inert(re.sub(r"https?://|\"", "", bare(heading))) if is_needed else ""
     parts = [inert(title) if named else "", location, inert(passage.place), under, passage.published, read]

@@ -3,11 +3,12 @@
 import math
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from autoagent.evidence.dates import dates
 from autoagent.evidence.quantities import parse_number
 from autoagent.evidence.sql import ROW, Column, Relation, Sheets, Value, identifier, table_names
-from autoagent.sources.formats.tables import Table
+from autoagent.sources.document import Table
 
 MOST_OF_IT = 0.7  # the share of its cells that gives a column its type
 SAMPLE = 200  # distinct values that are looked at before all are parsed
@@ -88,10 +89,11 @@ def _ends_in_totals(table: Table, columns: list[Column]) -> bool:
 def _relation(table: Table, name: str, find_totals: bool = True) -> Relation:
     columns = [Column(ROW, "", "NUMERIC", range(1, len(table.rows) + 1))]
     for number, head in enumerate(table.header):
-        columns += _columns(head, [row[number] for row in table.rows], [one.name for one in columns])
+        cells = table.exact.get(str(number)) or [row[number] for row in table.rows]
+        columns += _columns(head, cells[: len(table.rows)], [one.name for one in columns])
     if not (find_totals and table.rows and _ends_in_totals(table, columns[1:])):
         return Relation(name, table.place, columns)
-    rest = _relation(Table(table.name, table.above, table.header, table.rows[:-1]), name, find_totals=False)
+    rest = _relation(replace(table, rows=table.rows[:-1]), name, find_totals=False)
     return Relation(name, table.place, rest.columns, " | ".join(table.rows[-1]))
 
 

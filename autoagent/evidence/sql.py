@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from autoagent.core.errors import Mistake
 from autoagent.core.text import one_line
-from autoagent.sources.formats.tables import Table
+from autoagent.sources.document import Table
 
 SECONDS = 10
 MOST_ROWS = 200  # of a result

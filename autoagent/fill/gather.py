@@ -1,6 +1,5 @@
 """Chooses what the model reads: whole sources where they fit, and else their opening and best passages."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain, groupby, zip_longest
@@ -15,6 +14,7 @@ from autoagent.fill.subjects import Library, Ties, is_about_a_rival, names
 from autoagent.fill.tasks import Excerpt, Group, Page, Task
 from autoagent.model.client import Model, estimate
 from autoagent.sources.collection import Sources
+from autoagent.sources.document import without_ocr
 from autoagent.sources.index import Scope, fuse
 from autoagent.sources.passages import Passage
 
@@ -267,7 +267,7 @@ def places(excerpts: Iterable[Excerpt]) -> str:
     """Where they stand, in a few words."""
     pages: dict[str, dict[str, None]] = {}
     for passage, _ in excerpts:
-        pages.setdefault(passage.location, {})[re.sub(r"^p\. ", "", passage.place)] = None
+        pages.setdefault(passage.location, {})[without_ocr(passage.place).removeprefix("p. ")] = None
     named = []
     for location, found in pages.items():
         numbers = sorted(int(one) for one in found if one.isdigit())

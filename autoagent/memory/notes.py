@@ -60,6 +60,7 @@ def remember(state: RunState, files: Files, archive: Archive, model: Model | Non
         return
     fresh = {str(n): text for n, text in findings.items() if str(n) not in owners}
     pending = (archive.cached("memory:pending") or {}) | fresh
+    pending = {str(one.id): pending[str(one.id)] for one in archive.passages(map(int, pending), live=True)}
     insights: list[str] = archive.cached(f"memory:insights:{state.run}") or []
     if model and not model.profile.led and len(pending) >= REFLECT_AFTER and not model.budget.nearly_spent(steps=False):
         with suppress(AgentError):

@@ -6,30 +6,48 @@ from contextlib import suppress
 
 from autoagent.core.errors import AgentError
 from autoagent.core.language import coverage
+from autoagent.evidence.citations import OUR_MARKER
+from autoagent.sources.archive import Archive
 from autoagent.sources.collection import Sources
 from autoagent.sources.index import Index, Scope
 from autoagent.sources.passages import CITABLE, Passage
 from autoagent.workspace.files import Files
 
+GIVEN = "memory:given"
 HALF_LIFE_DAYS = 30
 IMPORTANCE = {"Insights": 1.0, "Lessons": 0.7}  # by heading; other memories have 0.5, and raw passages none
 _POINTER = re.compile(r"\[p(\d{1,15})\]")
 
 
-def _is_from_other_documents(path: str, files: Files, sources: Sources) -> bool:
+def note_documents(run: str, files: Files, archive: Archive) -> None:
+    """Keeps what a run was given, and hides the results of runs that were given other documents."""
+    given = archive.cached(GIVEN) or {}
+    if files.workspace.given and given.get(run) != files.workspace.given:
+        archive.cache(GIVEN, given | {run: files.workspace.given})
+    others = _runs_on_other_documents(files, archive)
+    for source in archive.sources("note") if others else []:
+        if not source.location.startswith("result:") or source.location.split(":")[1] in others:
+            archive.retire(source.location)
+
+
+def _runs_on_other_documents(files: Files, archive: Archive) -> set[str]:
     """What a run learned from one client's documents is not for a run on another's."""
-    if not (others := files.workspace.set_aside):
-        return False
-    return any(one.location in others for one in sources.archive.passages(map(int, _POINTER.findall(files.text(path)))))
+    own = set(files.workspace.given)
+    return {run for run, given in (archive.cached(GIVEN) or {}).items() if own and own.isdisjoint(given)}
+
+
+def _cites_others(path: str, files: Files, archive: Archive) -> bool:
+    cited = archive.passages(map(int, OUR_MARKER.findall(files.text(path)))) if files.workspace.set_aside else []
+    return any(one.location in files.workspace.set_aside for one in cited)
 
 
 def sync_memories(files: Files, sources: Sources) -> bool:
     """Index memory/ and the contexts' summaries as they are now. False if there are none."""
     summaries = [path for path in files.workspace.files("contexts") if path.endswith("/summary.md")]
-    present = set()
+    present, others = set(), {f"memory/{run}.md" for run in _runs_on_other_documents(files, sources.archive)}
     for path in [*files.workspace.files("memory"), *summaries]:
         with suppress(AgentError, OSError):
-            if not _is_from_other_documents(path, files, sources):
+            if path not in others and not _cites_others(path, files, sources.archive):
                 present.add(sources.shelf.add_note(path, "memory"))
     for source in sources.archive.sources("memory"):
         if source.location not in present:

@@ -148,9 +148,13 @@ class Model:
                 return reply
             dialect.thinks = True
 
+    def _billed_for(self, schema: Schema | None) -> int:
+        """Hosted APIs count a schema as prompt. A grammar is free."""
+        return estimate(json.dumps(schema, separators=(",", ":"))) if schema and not self.guided else 0
+
     def _reply_room(self, size: int, schema: Schema | None) -> int:
         """Some servers count the cap with the prompt, so a margin is left for the error of our estimate."""
-        size += estimate(json.dumps(schema)) if schema and not self.guided and self.connection.learned_window else 0
+        size += self._billed_for(schema) if self.connection.learned_window else 0
         return max(64, self.window - int(size * max(1.0, self.connection.token_ratio) * 1.1) - 64)
 
     def ask(self, text: str, cap: int = 1000, fast: bool = False) -> str:
@@ -213,9 +217,8 @@ class Model:
     def _attempt(self, model: str, messages: list[Message], size: int, cap: int, name: str, schema: Any) -> Reply:
         connection, steps = self.connection, int(name == "step")
         dialect, prices = connection.dialect(model), connection.prices(model)
-        # Hosted APIs bill the schema as prompt; a grammar is free.
-        billed = size + (estimate(json.dumps(schema)) if schema and not self.guided else 0)
-        worst = int(billed * max(1.0, connection.token_ratio) * 1.2) + 40
+        billed = size + self._billed_for(schema)
+        worst = int((billed + size * 0.2) * max(1.0, connection.token_ratio)) + 40
         rates = prices.worst_rates(worst) if prices else (0.0, 0.0)
         rates = rates if any(rates) else (connection.billed_rate, 4 * connection.billed_rate)
         with self.budget.hold(Request(worst, cap, *rates, steps)) as room:

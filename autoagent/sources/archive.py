@@ -5,20 +5,23 @@ import time
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from decimal import Decimal
+from itertools import islice
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
+from autoagent.core.errors import Refused
 from autoagent.core.language import split_cjk
 from autoagent.core.settings import redact
 from autoagent.core.text import digest, one_line, plain, urls
-from autoagent.sources.formats.extract import Document
-from autoagent.sources.formats.tables import Table
-from autoagent.sources.passages import CITABLE, LONGEST, Cell, Passage, cut
+from autoagent.sources.document import BY_OCR, Block, Document, Heading, Part, Table, as_markdown, without_ocr
+from autoagent.sources.passages import CITABLE, LONGEST, Cell, Cutter, Passage
 from autoagent.workspace.database import READ_AGAIN, Database
 
+MAX_CHARACTERS = 50_000_000
 BATCH = 5000  # passages
-Check = Callable[[], None]
+Check = Callable[[int, int], None]
 COLUMNS = "p.id, p.text, p.place, p.heading, s.location, s.title, s.published, s.kind, s.fetched, p.cells"
 PASSAGES = f"select {COLUMNS} from passages p join sources s on s.id = p.source"
 
@@ -70,6 +73,14 @@ class Archive:
         """Without keys, terminal controls, or anything that could pass for one of our markers."""
         return redact(plain(text), self._keys).replace("[^p", "[p")
 
+    def _cleaned(self, block: Block) -> Block:
+        if isinstance(block, Table):
+            rows = [list(map(self.clean, row)) for row in (block.above, block.header, *block.rows)]
+            return replace(block, above=rows[0], header=rows[1], rows=rows[2:])
+        if isinstance(block, Heading):
+            return Heading(block.level, self.clean(block.text))
+        return replace(block, text=self.clean(block.text))
+
     def source(self, location: str) -> Source | None:
         rows = self.db.rows("select * from sources where location = ?", location)
         return Source(*rows[0]) if rows else None
@@ -82,11 +93,15 @@ class Archive:
         return bool(self.db.value(f"select 1 from sources where kind in {CITABLE} and stamp != '' limit 1"))
 
     def store(
-        self, location: str, kind: str, document: Document, stamp: str = "-", check: Check = lambda: None
+        self, location: str, kind: str, document: Document, stamp: str = "-", check: Check = lambda *_: None
     ) -> Source:
-        """`check` is called now and then. If it raises, nothing is stored."""
-        parts = [(place, self.clean(text)) for place, text in document.parts]
-        text = "\n\n".join(text for _, text in parts)
+        """`check` is told now and then how far it is. If that raises, nothing is stored."""
+        parts, text = document.parts, _text_of(document.parts)
+        if len(text) > MAX_CHARACTERS:
+            raise Refused(f"it has more than the limit of {MAX_CHARACTERS:,} characters")
+        if self.clean(text) != text:
+            parts = [Part(self.clean(place), list(map(self._cleaned, blocks))) for place, blocks in parts]
+            text = _text_of(parts)
         title = one_line(self.clean(document.title), 150) or location.rpartition("/")[2] or location
         with self.db.transaction():
             old, version = self.source(location), digest(text)
@@ -96,39 +111,39 @@ class Archive:
                 *self.db.rows("insert or replace into sources values (?,?,?,?,?,?,?,?) returning *", *values)[0]
             )
             if changed:
-                self._index(source, parts, old.title if old else title, check)
+                self._index(source, parts, old.title if old else title, lambda at: check(at, len(text)))
             if changed and kind in CITABLE:
                 packed = zlib.compress(text.encode(), 1)
                 self.db.rows("insert or ignore into snapshots values (?, ?, ?)", source.id, version, packed)
                 self.show(urls(text))
             if changed and document.sheets:
-                packed = zlib.compress(self.clean(json.dumps([vars(one) for one in document.sheets])).encode(), 1)
+                tables = replace(document, parts=parts).sheets
+                packed = zlib.compress(json.dumps([vars(one) for one in tables]).encode(), 1)
                 self.db.rows("insert or ignore into sheets values (?, ?, ?)", source.id, version, packed)
             self.show(document.links)
         return source
 
-    def _index(self, source: Source, parts: list[tuple[str, str]], old_title: str, check: Check) -> None:
+    def _index(self, source: Source, parts: list[Part], old_title: str, check: Callable[[int], None]) -> None:
+        """In batches, so that a long source is never held whole."""
         known: dict[tuple[str, ...], list[int]] = defaultdict(list)
         sql = "select id, place, heading, text from passages where source = ? and live order by position desc"
         for number, *content in self.db.rows(sql, source.id):
             known[tuple(content)].append(number)
-        new: list[tuple[Any, ...]] = []
-        moved: list[tuple[int, str, int]] = []
-        for position, content, row in _contents(parts):
-            if not (len(new) + len(moved)) % BATCH:
-                check()
-            if old_title == source.title and known.get(content):
-                moved.append((position, row, known[content].pop()))
-            else:
-                new.append((source.id, position, *content, row))
-        self._unindex([(n, heading, text) for (_, heading, text), ids in known.items() for n in ids], old_title)
-        self.db.many("update passages set position = ?, cells = ? where id = ?", moved)
-        numbered = list(enumerate(new, self.newest() + 1))
-        for batch in (numbered[at : at + BATCH] for at in range(0, len(numbered), BATCH)):
-            check()
-            self.db.many("insert into passages values (?, ?, ?, 1, ?, ?, ?, ?)", [(n, *row) for n, row in batch])
-            words = [_words(n, source.title, row[3], row[4]) for n, row in batch]
+        contents = _contents(parts)
+        while batch := list(islice(contents, BATCH)):
+            check(batch[0][0])
+            new, moved = [], []
+            for position, content, row in batch:
+                if old_title == source.title and known.get(content):
+                    moved.append((position, row, known[content].pop()))
+                else:
+                    new.append((source.id, position, *content, row))
+            self.db.many("update passages set position = ?, cells = ? where id = ?", moved)
+            numbered = list(enumerate(new, self.newest() + 1))
+            self.db.many("insert into passages values (?, ?, ?, 1, ?, ?, ?, ?)", [(n, *row) for n, row in numbered])
+            words = [_words(n, source.title, row[3], row[4]) for n, row in numbered]
             self.db.many("insert into words(rowid, heading, text) values (?, ?, ?)", words)
+        self._unindex([(n, heading, text) for (_, heading, text), ids in known.items() for n in ids], old_title)
 
     def _unpacked(self, packed: bytes) -> str:
         try:
@@ -170,8 +185,8 @@ class Archive:
 
     def passages_at(self, location: str, place: str, limit: int = 400) -> list[Passage]:
         """Those of one page or sheet."""
-        sql = f"{PASSAGES} where s.location = ? and p.place = ? and p.live = 1 order by p.position, p.id limit ?"
-        return [passage_in(row) for row in self.db.rows(sql, location, place, limit)]
+        sql = f"{PASSAGES} where s.location = ? and p.place in (?, ?) and p.live = 1 order by p.position, p.id limit ?"
+        return [passage_in(row) for row in self.db.rows(sql, location, place, f"{place}, {BY_OCR}", limit)]
 
     def around(self, passage: Passage, reach: int) -> list[Passage]:
         """The passages that start within `reach` characters of this one, itself included."""
@@ -194,7 +209,7 @@ class Archive:
         sql = (
             "select min(position), place, heading from passages where source = ? and live = 1 group by 2, 3 order by 1"
         )
-        return [Section(*row) for row in self.db.rows(sql, source.id)]
+        return [Section(at, without_ocr(place), heading) for at, place, heading in self.db.rows(sql, source.id)]
 
     def tables(self, locations: Iterable[str], limit: int) -> list[TableAt]:
         """The tables with a caption or heading, in documents that are no spreadsheets."""
@@ -284,14 +299,18 @@ class Archive:
         self.db.rows("insert or replace into cache values (?, ?, ?)", key, json.dumps(value), time.time())
 
 
-def _contents(parts: list[tuple[str, str]]) -> Iterator[tuple[int, tuple[str, str, str], str]]:
+def _text_of(parts: list[Part]) -> str:
+    return "\n\n".join("\n\n".join(map(as_markdown, blocks)) for _, blocks in parts)
+
+
+def _contents(parts: list[Part]) -> Iterator[tuple[int, tuple[str, str, str], str]]:
     """Each passage's offset in the snapshot, its place, heading and text, and its cells as they are stored."""
-    offset = 0
-    for place, text in parts:
-        for one in cut(text):
-            row = json.dumps(one.cells, ensure_ascii=False) if one.cells else ""
-            yield offset + one.start, (place, one.heading, one.text), row
-        offset += len(text) + 2
+    offset, encode = 0, json.JSONEncoder(ensure_ascii=False).encode
+    for place, blocks in parts:
+        cutter = Cutter()
+        for one in cutter.cuts(blocks):
+            yield offset + one.start, (place, one.heading, one.text), encode(one.cells) if one.cells else ""
+        offset += sum(map(len, cutter.text)) + 2 * max(1, len(cutter.text))
 
 
 def _words(number: int, title: str, heading: str, text: str) -> tuple[int, str, str]:

@@ -9,6 +9,7 @@ from autoagent.core.events import Emit, Notice
 from autoagent.core.settings import Settings
 from autoagent.model.client import Model
 from autoagent.sources.archive import Archive
+from autoagent.sources.formats.workers import Workers
 from autoagent.sources.index import Index
 from autoagent.sources.meaning import Meaning, choose_embeddings
 from autoagent.sources.shelf import Shelf
@@ -25,9 +26,13 @@ class Sources:
     def __init__(self, settings: Settings, files: Files, emit: Emit, model: Model, pace: Pace | None = None) -> None:
         self._settings, self._emit, self._model = settings, emit, model
         self.archive = Archive(files.db, settings.keys())
-        self.shelf = Shelf(files, self.archive, emit, model.budget)
-        self.web = Web(settings, self.archive, emit, pace)
+        self._workers = Workers()
+        self.shelf = Shelf(files, self.archive, emit, model.budget, self._workers)
+        self.web = Web(settings, self.archive, emit, self._workers, pace)
         self._loading = threading.Lock()
+
+    def close(self) -> None:
+        self._workers.close(busy_too=True)
 
     def _helpers(self) -> bool:
         """Whether small models may be downloaded."""

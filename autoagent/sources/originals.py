@@ -8,6 +8,7 @@ from autoagent.core.errors import Mistake, Refused, UsageError
 from autoagent.core.events import Emit, Notice, SourceFailed
 from autoagent.core.seal import seal
 from autoagent.core.text import count, digest, some
+from autoagent.sources.archive import Archive
 from autoagent.workspace.authorship import Authorship
 from autoagent.workspace.copies import Copies, Copy, Given
 from autoagent.workspace.files import MAX_FILE_BYTES, OWN_TEXT, Files
@@ -102,6 +103,9 @@ class Originals:
                 else:
                     self._compare(copy)
         self._workspace.given, self._workspace.set_aside = list(origins), self._others(origins)
+        archive = Archive(self._files.db)
+        for path in (*self._workspace.set_aside, *self._workspace.unreadable):
+            archive.retire(path)
 
     def _copies_of(self, origin: str) -> list[Copy]:
         if origin in self._by_origin:

@@ -2,25 +2,34 @@
 
 import re
 import threading
+from concurrent.futures import Future
 from contextlib import suppress
+from functools import partial
 
 from autoagent.core.errors import AgentError, Halt, Mistake, Refused
-from autoagent.core.events import Emit, Notice, SourceFailed
+from autoagent.core.events import Emit, Notice, Progress, SourceFailed
+from autoagent.core.threads import background
 from autoagent.model.budget import OUT_OF_BUDGET, Budget
 from autoagent.sources.archive import Archive, Source
-from autoagent.sources.formats.extract import Document, extract
+from autoagent.sources.document import Document
+from autoagent.sources.formats.extract import BINARY, extract
+from autoagent.sources.formats.workers import Runner, Workers
 from autoagent.workspace.files import OWN_TEXT, Files
 from autoagent.workspace.paths import CONTEXT_TEMPLATE, INSTRUCTIONS, OWN_FOLDERS
+
+LONG = 3_000_000  # characters, from which indexing shows its progress
 
 
 class Shelf:
     """A file is indexed once, and again only when it has changed. Indexing stops when the `budget` has no time left."""
 
-    def __init__(self, files: Files, archive: Archive, emit: Emit, budget: Budget) -> None:
+    def __init__(self, files: Files, archive: Archive, emit: Emit, budget: Budget, workers: Workers) -> None:
         self._files, self._archive, self._emit, self._budget = files, archive, emit, budget
         self._unreadable: dict[str, tuple[str, str]] = {}
         self._unread: set[str] = set()  # for want of time
+        self._told: set[str] = set()
         self._own: dict[tuple[str, str], bool] = {}
+        self._workers, self._ahead = workers, dict[tuple[str, str], Future[Document]]()
         self._lock = threading.Lock()
 
     def is_source(self, path: str) -> bool:
@@ -48,6 +57,7 @@ class Shelf:
             self._unreadable[path] = stamp, cause
             self._archive.retire(path)
         elif known and known.stamp == stamp and known.kind == "file":
+            self._tell_gaps(path)
             return known
         if self._unreadable.get(path, ("", ""))[0] != stamp:
             try:
@@ -58,19 +68,50 @@ class Shelf:
                 self._emit(SourceFailed(path, self._unreadable[path][1]))
         raise Refused(f"Cannot read {path}: {self._unreadable[path][1]}.")
 
+    def _extract(self, path: str) -> Document:
+        def report(what: str, done: int, total: int) -> None:
+            self._budget.check_time()
+            self._emit(Progress(f"{what} {path}", done, total))
+
+        return extract(self._files.require(path), path, runner=Runner(self._workers, report))
+
     def _read(self, path: str, stamp: str) -> Source:
+        def check(done: int, total: int) -> None:
+            self._budget.check_time()
+            if total > LONG:
+                self._emit(Progress(f"Indexing {path}", done, total))
+
         self._unread.add(path)
+        ahead = self._ahead.pop((path, stamp), None)
         try:
-            document = self._budget.in_time(lambda: extract(self._files.require(path), path))
+            document = self._budget.in_time(ahead.result if ahead else lambda: self._extract(path))
+            source = self._archive.store(path, "file", document, stamp, check)
         except (Mistake, Refused, OSError):
             self._unread.discard(path)
             raise
-        source = self._archive.store(path, "file", document, stamp, self._budget.check_time)
         self._unread.discard(path)
         self._unreadable.pop(path, None)
-        for gap in document.gaps:
-            self._emit(Notice(f"{path}: {gap}."))
+        if document.gaps or self._archive.cached(f"gaps:{path}"):
+            self._archive.cache(f"gaps:{path}", document.gaps)
+        self._told.discard(path)
+        self._tell_gaps(path)
         return source
+
+    def _tell_gaps(self, path: str) -> None:
+        """Once in each run, whether or not this run read the file."""
+        if path not in self._told:
+            self._told.add(path)
+            for gap in self._archive.cached(f"gaps:{path}") or []:
+                self._emit(Notice(f"{path}: {gap}."))
+
+    def _read_ahead(self, paths: list[str]) -> None:
+        """Other cores parse the next files while this one is indexed."""
+        for path in paths:
+            with suppress(OSError):
+                stamp, known = self.stamp(path), self._archive.source(path)
+                is_new = not (known and known.stamp == stamp) and path not in self._unreadable
+                if is_new and path.lower().endswith(BINARY) and (path, stamp) not in self._ahead:
+                    self._ahead[path, stamp] = background(partial(self._extract, path))
 
     def unreadable(self) -> dict[str, str]:
         """The files that are there but cannot be read now, and why."""
@@ -82,7 +123,7 @@ class Shelf:
         stamp, known = self.stamp(path), self._archive.source(location := f"{kind}:{path}")
         if not known or known.stamp != stamp:
             text = re.sub(r"(?m)^\[\^.*$|^(?=- )", "\n", self._files.text(path))
-            self._archive.store(location, kind, Document([("", text)], path), stamp)
+            self._archive.store(location, kind, Document.of_text(text, path), stamp)
         return location
 
     def _report_links(self, listed: set[str]) -> None:
@@ -100,7 +141,9 @@ class Shelf:
             present = self._files.workspace.files("sources")
             listed = set(present)
             self._report_links(listed)
-            for path in dict.fromkeys([*present, *known, *(also or [])]):
+            paths = list(dict.fromkeys([*present, *known, *(also or [])]))
+            for number, path in enumerate(paths):
+                self._read_ahead(present[number + 1 : number + self._workers.size])
                 try:
                     if (path in listed or self._files.exists(path)) and self.is_source(path):
                         self.add(path)
@@ -111,3 +154,5 @@ class Shelf:
                 except Halt as halt:
                     if halt.status != "limit":
                         raise
+            self._ahead.clear()
+            self._workers.close()  # their memory is the model's now

@@ -10,7 +10,9 @@ from autoagent.core.events import Emit, SourceFailed, Waiting
 from autoagent.core.settings import Settings
 from autoagent.core.text import digest, one_line, plain
 from autoagent.sources.archive import Archive, Source
-from autoagent.sources.formats.extract import Document, extract
+from autoagent.sources.document import Document
+from autoagent.sources.formats.extract import extract
+from autoagent.sources.formats.workers import Runner, Workers
 from autoagent.sources.network import Network
 from autoagent.sources.search import RESULTS, Hit, Throttled, choose_backend
 
@@ -34,8 +36,11 @@ class Pace:
 class Web:
     """`newer_than` is a time: what was stored after it is used again, and the rest is fetched anew."""
 
-    def __init__(self, settings: Settings, archive: Archive, emit: Emit, pace: Pace | None = None) -> None:
+    def __init__(
+        self, settings: Settings, archive: Archive, emit: Emit, workers: Workers, pace: Pace | None = None
+    ) -> None:
         self._settings, self._archive, self._emit, self.pace = settings, archive, emit, pace or Pace()
+        self._runner = Runner(workers)
         self.network = Network(settings)
         self._backend = choose_backend(settings)
         self._down = False  # after one search has failed through its retries, others get a single try
@@ -100,7 +105,7 @@ class Web:
     def _fetch(self, url: str, published: str) -> Source:
         response = self.network.get(url, as_crawler=True)
         final, kind = plain(urldefrag(response.url).url).replace(" ", "%20"), response.headers.get("content-type", "")
-        document = extract(response.body, urlsplit(final).path, kind, final)
+        document = extract(response.body, urlsplit(final).path, kind, final, self._runner)
         if len(document.text.strip()) < 200 and b"<script" in response.body.lower():
             document = self._rendered(final, document)
         if not document.text.strip():

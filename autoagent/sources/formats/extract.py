@@ -1,151 +1,123 @@
-"""Turns bytes into text. A new format is one function, and a line in FORMATS."""
+"""Chooses the reader for a file. A new format is one function, and a line in READERS."""
 
 import re
-import warnings
 from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass, field
+from functools import partial
 from pathlib import PurePosixPath
-from urllib.parse import urldefrag, urljoin
 
 from autoagent.core.errors import Refused
-from autoagent.core.text import decode, one_line
-from autoagent.sources.formats import tables
-
-MAX_CHARACTERS = 50_000_000
-MAX_LINKS = 2000
-
-
-@dataclass
-class Document:
-    """`parts` are pairs of a place (a page or sheet, or nothing) and its text. `links` map URLs to their words."""
-
-    parts: list[tuple[str, str]]
-    title: str = ""
-    published: str = ""
-    links: dict[str, str] = field(default_factory=dict)
-    sheets: list[tables.Table] = field(default_factory=list)  # of a spreadsheet, for queries
-    gaps: list[str] = field(default_factory=list)  # the parts that could not be read, and why
-
-    @property
-    def text(self) -> str:
-        return "\n\n".join(text for _, text in self.parts)
+from autoagent.core.text import decode
+from autoagent.sources.document import Document
+from autoagent.sources.formats.delimited import read_csv
+from autoagent.sources.formats.grids import HeaderTest
+from autoagent.sources.formats.mail import read_mail
+from autoagent.sources.formats.office import read_open_document, read_other_workbook, read_rtf
+from autoagent.sources.formats.packages import OLD_OFFICE
+from autoagent.sources.formats.pages import read_epub, read_html
+from autoagent.sources.formats.records import read_json
+from autoagent.sources.formats.slides import read_pptx
+from autoagent.sources.formats.titles import is_a_name
+from autoagent.sources.formats.word import read_docx
+from autoagent.sources.formats.workbooks import read_xlsx
+from autoagent.sources.formats.workers import Runner, attempt
 
 
-def from_text(data: bytes) -> Document:
+def read_text(data: bytes) -> Document:
+    """Its title is its first heading, or a short first line that stands alone."""
     text = decode(data)
-    return Document([("", text)], _title(text))
-
-
-def _title(text: str) -> str:
-    """The first heading, or a short first line that stands alone."""
     found = re.search(r"^# +(.+)", text[:1000], re.M) or re.match(r"\s*(?:## )?(\w[^\n]{5,100}\w)\n(?:\n|=+\n)", text)
-    return found[1].strip(" #") if found else ""
+    return Document.of_text(text, found[1].strip(" #") if found else "")
 
 
-def from_pdf(data: bytes) -> Document:
-    from autoagent.sources.formats.pdf import read_pdf
+def _read_image(data: bytes) -> Document:
+    from autoagent.sources.formats.pictures import read_image
 
-    pages, title = read_pdf(data)
-    parts = [(f"p. {number}", page) for number, page in enumerate(pages, 1)]
-    return Document(parts, _title(pages[0]) if title.lower() in ("", "untitled") else title)
+    return read_image(data)
 
 
-def _markdown(html: str) -> str:
-    """All of a page's own text, for documents and for pages that are not articles."""
-    from bs4 import BeautifulSoup
-    from markdownify import MarkdownConverter
-
-    soup = BeautifulSoup(html, "lxml")
-    for tag in soup(["head", "script", "style", "noscript", "template", "svg", "nav", "iframe"]):
-        tag.decompose()
-    converter = MarkdownConverter(
-        heading_style="ATX",
-        strip=["a", "img", "b", "strong", "i", "em"],
-        escape_asterisks=False,
-        escape_underscores=False,
-        table_infer_header=True,
-        bullets="-",
-    )
-    return str(converter.convert_soup(soup)).strip()
+def _read_mail(data: bytes) -> Document:
+    return read_mail(data, extract)
 
 
-def from_docx(data: bytes) -> Document:
-    import mammoth
-
-    result = mammoth.convert_to_html(
-        tables.open_office_file(data), convert_image=lambda _: [], style_map="p[style-name='Title'] => h1:fresh"
-    )
-    return from_text(_markdown(result.value).encode())
-
-
-def from_html(data: bytes, content_type: str = "", url: str = "") -> Document:
-    import htmldate
-    import lxml.html
-    import trafilatura
-    from w3lib.encoding import html_to_unicode
-
-    html = re.sub(r"^\s*<\?xml[^>]*>", "", html_to_unicode(content_type, data)[1])
-    if not html.strip():
-        return Document([])
-    tree = lxml.html.document_fromstring(html)
-    links: dict[str, str] = {}
-    for anchor in tree.xpath("//a[@href]")[:MAX_LINKS]:
-        with suppress(ValueError):
-            if (link := urldefrag(urljoin(url, anchor.get("href").strip())).url).startswith(("http://", "https://")):
-                links[link] = links.get(link) or one_line(anchor.text_content(), 100)
-    title = tree.findtext(".//title") or tree.findtext(".//h1") or ""
-    # Only dates that the page declares: a date in its text is usually about something else.
-    declared = tree.xpath("//meta | //time | //script[@type='application/ld+json']")[:200]
-    head = "".join(lxml.html.tostring(tag, encoding="unicode", with_tail=False) for tag in declared)
-    dated = re.search(r"(?:19|20)\d\d", head) and f"<html><body>{head}</body></html>"
-    published = dated and htmldate.find_date(dated, extensive_search=False, original_date=True)
-    visible = sum(len(text.strip()) for text in tree.xpath("//body//text()[not(parent::script or parent::style)]"))
-    article = url and trafilatura.extract(tree, output_format="markdown", include_comments=False, fast=True)
-    text = article if article and len(article) > max(250, visible / 4) else _markdown(html)
-    return Document([("", text)], title, published or "", links)
-
-
-def _from_tables(read: Callable[[bytes], list[tables.Table]]) -> Callable[[bytes], Document]:
-    def from_sheets(data: bytes) -> Document:
-        sheets = read(data)
-        return Document([(one.place, one.markdown()) for one in sheets], sheets=sheets)
-
-    return from_sheets
-
-
-FORMATS: dict[str, Callable[[bytes], Document]] = {
-    ".pdf": from_pdf,
-    ".docx": from_docx,
-    ".doc": from_docx,
-    ".xlsx": _from_tables(tables.read_xlsx),
-    ".xlsm": _from_tables(tables.read_xlsx),
-    ".xls": _from_tables(tables.read_xlsx),
-    ".csv": _from_tables(tables.read_csv),
-    ".tsv": _from_tables(tables.read_csv),
-    ".html": from_html,
-    ".htm": from_html,
+READERS: dict[str, Callable[[bytes], Document]] = {
+    "docx": read_docx,
+    "odt": partial(read_open_document, kind="odt"),
+    "odp": partial(read_open_document, kind="odp"),
+    "rtf": read_rtf,
+    "pptx": read_pptx,
+    "epub": read_epub,
+    "xlsx": read_xlsx,
+    "xls": partial(read_other_workbook, kind="xlsx"),
+    "ods": partial(read_other_workbook, kind="ods"),
+    "picture": _read_image,
+    "eml": _read_mail,
+    "html": read_html,
 }
-CONTENT_TYPES = {"wordprocessingml": ".docx", "spreadsheetml": ".xlsx", "text/csv": ".csv"}
+# These are read by Python alone, which cannot crash and is quicker with no child process.
+TEXT_READERS: dict[str, Callable[[bytes], Document]] = {"csv": read_csv, "json": read_json, "text": read_text}
+SUFFIXES = {"tsv": "csv", "htm": "html", "xhtml": "html", "jsonl": "json", "mht": "eml", "mhtml": "eml"}
+CONTENT_TYPES = {"text/csv": "csv", "json": "json", "html": "html", "message/rfc822": "eml"}
+_PICTURE = re.compile(rb"\x89PNG|\xff\xd8\xff|GIF8[79]a|II\*\x00|MM\x00\*|RIFF....WEBP|BM....\x00\x00\x00\x00", re.S)
+_PAGE = re.compile(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html|table)", re.I)
+_OLD_FORMATS = {"doc": "docx", "ppt": "pptx", "msg": "eml"}
+_BINARY = "pdf docx odt odp pptx epub xlsx xlsm xls ods png jpg jpeg tif tiff webp"
+BINARY = tuple(f".{suffix}" for suffix in _BINARY.split())
 
 
-def extract(data: bytes, name: str, content_type: str = "", url: str = "") -> Document:
-    """Goes by the leading bytes, then the content type, then the name. Raises Refused with the cause."""
-    typed = next((suffix for kind, suffix in CONTENT_TYPES.items() if kind in content_type.lower()), "")
-    suffix = typed or PurePosixPath(name).suffix.lower()
-    looks_like_page = re.match(rb"(?:\xef\xbb\xbf)?\s*<(?:!doctype html|html)", data[:200], re.I)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            if data[:1024].lstrip().startswith(b"%PDF-"):
-                document = from_pdf(data)
-            elif url and ("html" in content_type.lower() or looks_like_page):
-                document = from_html(data, content_type, url)
-            else:
-                document = FORMATS.get(suffix, from_text)(data)
-    except (Refused, ImportError):
-        raise
-    except Exception as error:  # each parser has its own errors for a damaged file
-        raise Refused(f"it is damaged, or not what its name says ({one_line(str(error), 80)})") from None
-    if sum(len(text) for _, text in document.parts) > MAX_CHARACTERS:
-        raise Refused(f"it has more than the limit of {MAX_CHARACTERS:,} characters")
+def format_of(data: bytes, name: str, content_type: str = "") -> str:
+    """Goes by the leading bytes, then the content type, then the name."""
+    suffix = PurePosixPath(name).suffix.lower()[1:]
+    if data[:1024].lstrip().startswith(b"%PDF-"):
+        return "pdf"
+    if _PICTURE.match(data):
+        return "picture"
+    if data.startswith((b"PK\x03\x04", OLD_OFFICE, b"{\\rtf")):
+        return _container(data, suffix)
+    if _PAGE.match(data[:200]) and (content_type or suffix in ("", "xls", "doc")):  # as some programs export them
+        return "html"
+    typed = next((kind for part, kind in CONTENT_TYPES.items() if part in content_type.lower()), "")
+    named = SUFFIXES.get(suffix, suffix)
+    if not typed and f".{named}" in BINARY and not (named == "xls" and b"\t" in data[:500]):
+        raise Refused(f"it is empty, damaged, or no .{suffix} file")
+    return typed or (named if named in ("csv", "json", "html", "eml") else "csv" if named == "xls" else "text")
+
+
+def _container(data: bytes, suffix: str) -> str:
+    import anydoc
+
+    kind = anydoc.format_from_bytes(data) or (suffix if suffix in READERS else "")
+    if data.startswith(OLD_OFFICE) and (kind in _OLD_FORMATS or suffix in _OLD_FORMATS):
+        raise Refused(f"it is in an old binary format; save it as .{_OLD_FORMATS.get(kind) or _OLD_FORMATS[suffix]}")
+    if data.startswith(OLD_OFFICE):
+        if anydoc.format_from_bytes(data) != "xlsx" or "EncryptedPackage".encode("utf-16-le") in data:
+            raise Refused("it has a password, or is in an old binary format (save it again without)")
+        return "xls"
+    if kind not in READERS:
+        raise Refused("it is an archive, or in a format that is not read; unpack it, or save it as PDF")
+    return "xls" if suffix == "xlsb" else kind
+
+
+def extract(data: bytes, name: str, content_type: str = "", url: str = "", runner: Runner | None = None) -> Document:
+    """Raises Refused with the cause."""
+    kind, runner = format_of(data, name, content_type), runner or Runner()
+    if kind == "pdf":
+        from autoagent.sources.formats.pdf import read_pdf
+
+        document = attempt(partial(read_pdf, data, runner))
+    elif kind in TEXT_READERS:
+        document = attempt(partial(TEXT_READERS[kind], data))
+    elif kind == "html" and url:
+        document = attempt(partial(read_html, data, content_type, url))
+    else:
+        document = runner.run(partial(READERS[kind], data))
+    if kind != "text" and not url and not is_a_name(document.title):
+        document.title = ""
     return document
+
+
+def read_tables(data: bytes, name: str, is_header: HeaderTest) -> Document:
+    """A spreadsheet whose header the caller can tell."""
+    kind = format_of(data, name)
+    if kind in ("xls", "ods"):
+        return attempt(partial(read_other_workbook, data, "ods" if kind == "ods" else "xlsx", is_header))
+    return attempt(partial(read_xlsx if kind == "xlsx" else read_csv, data, is_header))

@@ -1,92 +1,113 @@
-"""Reads a PDF as markdown, so that a figure keeps its row, its column head and its unit.
+"""Reads a PDF with its layout, so that a figure keeps its row, its column head and its unit.
 
-A PDF has only placed words. pdf_words reads them, pdf_lines makes lines and cells, pdf_columns puts those in reading
-order, pdf_regions finds the tables, pdf_tables and pdf_heads fill them, and pdf_prose makes paragraphs of the rest.
+A PDF has only placed words. pdf_pages and pdf_words read them, pdf_lines makes lines and cells, pdf_columns puts those
+in reading order, pdf_regions finds the tables, pdf_tables and pdf_heads fill them, and pdf_prose makes paragraphs.
 """
 
 import re
-import threading
 from collections import Counter
-from contextlib import closing
-from typing import Any, NamedTuple
+from functools import partial
+from itertools import pairwise
 
 from autoagent.core.errors import Refused
+from autoagent.core.language import sentence_spans
+from autoagent.core.text import some
+from autoagent.sources import document as typed
+from autoagent.sources.formats.ocr import ILLEGIBLE
 from autoagent.sources.formats.pdf_captions import add_captions, carry_over
-from autoagent.sources.formats.pdf_columns import reading_order
-from autoagent.sources.formats.pdf_lines import Line, has_currency_sign
-from autoagent.sources.formats.pdf_prose import Paragraph, Style, paragraphs, settle_hyphens, style_of
-from autoagent.sources.formats.pdf_regions import is_row, split_at_tables
+from autoagent.sources.formats.pdf_lines import Line, has_currency_sign, join_wrapped
+from autoagent.sources.formats.pdf_pages import Page, outline, read_by_ocr, read_pages
+from autoagent.sources.formats.pdf_prose import SENTENCE_END, Paragraph, Style, hyphen_settler, paragraphs, style_of
+from autoagent.sources.formats.pdf_regions import split_at_tables
 from autoagent.sources.formats.pdf_tables import Table, make_table
-from autoagent.sources.formats.pdf_words import Rule, read_rules, read_words
+from autoagent.sources.formats.titles import is_a_name, title_of
+from autoagent.sources.formats.workers import Runner
 
-MAX_PAGES = 5000
-_PDFIUM = threading.Lock()  # the library itself is not thread-safe
-
-
-class Pdf(NamedTuple):
-    pages: list[str]
-    title: str
+PAGES_A_TASK = 20
+MOST_SCANNED = 500  # pages
 
 
-class Page(NamedTuple):
-    columns: list[list[Line]]  # in reading order
-    rules: list[Rule]
-
-
-def read_pdf(data: bytes) -> Pdf:
-    pages, title = _load(data)
+def read_pdf(data: bytes, runner: Runner) -> typed.Document:
+    size, title = runner.run(partial(outline, data))
+    step = max(PAGES_A_TASK, size // 20)
+    ranges = [range(start, min(start + step, size)) for start in range(0, size, step)]
+    pages: list[Page] = []
+    for numbers, found in zip(ranges, runner.map([partial(read_pages, data, one) for one in ranges]), strict=True):
+        pages += [Page([], [], fault=str(found))] * len(numbers) if isinstance(found, Refused) else found
+    pictures = [number for number, page in enumerate(pages) if page.is_picture]
+    scanned = runner.map([partial(read_by_ocr, data, number) for number in pictures[:MOST_SCANNED]], by_ocr=True)
+    for number, page in zip(pictures, scanned, strict=False):
+        if isinstance(page, Refused) or not page.columns:
+            cause = page if isinstance(page, Refused) else "it is a picture in which OCR finds no text"
+            pages[number] = pages[number]._replace(fault=str(cause))
+        else:
+            pages[number] = page._replace(comments=pages[number].comments)
+    for number in pictures[MOST_SCANNED:]:
+        pages[number] = Page([], [], fault=f"it is a scan, past the limit of {MOST_SCANNED} scanned pages")
     if not any(page.columns for page in pages):
-        raise Refused("it is a scan with no text (run it through OCR first)")
+        raise Refused(next((page.fault for page in pages if page.fault), "it has no text"))
+    return lay_out(pages, title)
+
+
+def lay_out(pages: list[Page], declared_title: str) -> typed.Document:
     _drop_running_lines(pages, 0)
     _drop_running_lines(pages, -1)
     style = style_of([line for page in pages for column in page.columns for line in column])
-    texts = []
-    before: list[Paragraph | Table] = []
-    for page in pages:
-        blocks = _blocks(page, style)
+    found = [_blocks(page, style) for page in pages]
+    for before, blocks in pairwise([[], *found]):
         add_captions(blocks)
         carry_over(before, blocks)
-        texts.append("\n\n".join(block.markdown() for block in blocks))
-        before = blocks
-    return Pdf(settle_hyphens(texts), title)
+    for before, blocks in pairwise(found):
+        _finish_the_sentence(before, blocks)
+    settle = hyphen_settler([text for blocks in found for block in blocks for text in block.texts])
+    document = typed.Document([])
+    for number, (page, blocks) in enumerate(zip(pages, found, strict=True), 1):
+        comments = [typed.Paragraph(f"Comment: {text}") for text in page.comments]
+        document.parts.append(
+            typed.Part(typed.page_place(number, page.by_ocr), [*(one.typed(settle) for one in blocks), *comments])
+        )
+    document.title = title_of(declared_title, _largest(found[0], style), document)
+    document.gaps = _gaps(pages)
+    return document
 
 
-def _load(data: bytes) -> tuple[list[Page], str]:
-    import pypdfium2
-
-    with _PDFIUM:
-        try:
-            with closing(pypdfium2.PdfDocument(data)) as pdf:
-                if len(pdf) > MAX_PAGES:
-                    raise Refused(f"it has more than the limit of {MAX_PAGES:,} pages")
-                pages = []
-                for page in pdf:
-                    with closing(page):
-                        pages.append(_read_page(page))
-                return pages, pdf.get_metadata_value("Title")
-        except pypdfium2.PdfiumError as error:
-            raise Refused("it has a password" if "password" in str(error) else "it is a damaged PDF") from None
+def _gaps(pages: list[Page]) -> list[str]:
+    by_cause: dict[str, list[str]] = {}
+    for number, page in enumerate(pages, 1):
+        if page.fault:
+            by_cause.setdefault(f"is not read: {page.fault}", []).append(str(number))
+        elif page.by_ocr:
+            is_blurred = any(ILLEGIBLE in line.text for column in page.columns for line in column)
+            rest = f", and parts are {ILLEGIBLE}" if is_blurred else ""
+            by_cause.setdefault(f"is a scan, read by OCR, which can mistake a character{rest}", []).append(str(number))
+    return [f"page {some(numbers, 12)} {cause}" for cause, numbers in by_cause.items()]
 
 
-def _read_page(page: Any) -> Page:
-    with closing(page.get_textpage()) as text:
-        words, turns, sideways = read_words(text)
-    columns = reading_order(words, [])
-    rules: list[Rule] = []
-    # Rules are slow to read, and matter only where there may be a table.
-    if len(columns) > 1:
-        rules = read_rules(page, turns)
-        columns = reading_order(words, rules)
-    elif columns and any(map(is_row, columns[0])):
-        rules = read_rules(page, turns)
-    for others in sideways:
-        columns += reading_order(others, [])
-    return Page(columns, rules)
+def _largest(blocks: list[Paragraph | Table], style: Style) -> str:
+    """The first page's most prominent words."""
+    short = [one for one in blocks[:40] if isinstance(one, Paragraph) and len(one.text) < 110 and is_a_name(one.text)]
+    headings = [one for one in short if one.is_heading] or [
+        one for one in short if one is blocks[0] and not SENTENCE_END.search(one.text)
+    ]
+    return max(headings, key=lambda one: round(one.lines[0].size / style.size, 1)).text if headings else ""
+
+
+def _finish_the_sentence(before: list[Paragraph | Table], after: list[Paragraph | Table]) -> None:
+    """A sentence that runs over a page's end is kept whole, on the page where it begins."""
+    last, first = before[-1] if before else None, after[0] if after else None
+    if not (isinstance(last, Paragraph) and isinstance(first, Paragraph)) or last.is_heading or first.is_heading:
+        return
+    is_cut = len(last.text) > 60 and not SENTENCE_END.search(last.text) and last.text[-1] not in "])"
+    if is_cut and (first.text[0].islower() or (last.text[-1].islower() and not re.match(r"\W|\d+[.)]", first.text))):
+        end = sentence_spans(first.text)[0][1]
+        last.text, first.text = join_wrapped(last.text, first.text[:end]), first.text[end:].strip()
+        if not first.text:
+            after.pop(0)
 
 
 def _blocks(page: Page, style: Style) -> list[Paragraph | Table]:
     blocks: list[Paragraph | Table] = []
-    for column in page.columns:
+    for column in filter(None, page.columns):
         for lines, is_table in split_at_tables(column, page.rules):
             if is_table:
                 blocks.append(make_table(lines, page.rules))
@@ -95,28 +116,40 @@ def _blocks(page: Page, style: Style) -> list[Paragraph | Table]:
     return blocks
 
 
+def _lone_line(page: Page, end: int) -> Line | None:
+    """The top (0) or bottom (-1) line, if it stands apart."""
+    column = page.columns[end] if page.columns else []
+    if not column or len(column[end].cells) > 3 or sum(map(len, page.columns)) < 2:
+        return None
+    neighbour = column[1 if end == 0 else -2] if len(column) > 1 else None
+    return None if neighbour and abs(neighbour.middle - column[end].middle) < 1.8 * column[end].size else column[end]
+
+
 def _drop_running_lines(pages: list[Page], end: int) -> None:
-    """Drops page numbers, and all but the first of a running head, at the top (0) or the foot (-1) of the pages."""
-    numbers: dict[int, int] = {}
-    heads: dict[int, tuple[str, int]] = {}
-    for index, page in enumerate(pages):
-        column = page.columns[end] if page.columns else []
-        if not column or len(column[end].cells) > 1 or sum(map(len, page.columns)) < 2:
-            continue
-        line = column[end]
-        neighbour = column[1 if end == 0 else -2] if len(column) > 1 else None
-        if neighbour and abs(neighbour.middle - line.middle) < 1.8 * line.size:
-            continue
-        if number := re.fullmatch(r"[-– ]*(\d{1,4})[-– ]*", line.text):
-            numbers[index] = int(number[1])
-        elif "(" not in line.text and not has_currency_sign(line.text):  # those may give the unit
-            heads[index] = (line.text, round(line.top / 10))
+    """Drops page numbers, and all but the first of a running head. A running foot is moved above its first page."""
+    lines = {index: line for index, page in enumerate(pages) if (line := _lone_line(page, end))}
+    numbers = {
+        index: int(found[1])
+        for index, line in lines.items()
+        if (found := re.fullmatch(r"[-– ]*(\d{1,4})[-– ]*", line.text)) and int(found[1]) <= max(len(pages), 999)
+    }
     for index, value in numbers.items():
-        if value <= len(pages) and (numbers.get(index - 1) == value - 1 or numbers.get(index + 1) == value + 1):
+        if numbers.get(index - 1) == value - 1 or numbers.get(index + 1) == value + 1 or (end and value == index + 1):
             pages[index].columns[end].pop(end)
-    counts = Counter(heads.values())
-    seen = set()
+    heads = {}
+    for index, line in lines.items():
+        if (
+            index not in numbers and "(" not in line.text and not has_currency_sign(line.text)
+        ):  # those may give the unit
+            is_counted = end or re.search(rf"\b{len(pages)}\b", line.text) or len(line.cells) > 1
+            words = re.sub(rf"\b{index + 1}\b", "#", line.text, count=1) if is_counted else line.text
+            heads[index] = (words, round(line.top / 10))
+    counts, seen = Counter(heads.values()), set()
     for index, head in heads.items():
-        if head in seen and counts[head] >= max(5, len(pages) / 5):
-            pages[index].columns[end].pop(end)
-        seen.add(head)
+        is_on_most = counts[head] >= max(2, len(pages) * 0.6) and (len(lines[index].cells) == 1 or "#" in head[0])
+        if is_on_most or (counts[head] >= max(5, len(pages) / 5) and len(lines[index].cells) == 1):
+            if head in seen:
+                pages[index].columns[end].pop(end)
+            elif end:
+                pages[index].columns.insert(0, [pages[index].columns[end].pop()])
+            seen.add(head)

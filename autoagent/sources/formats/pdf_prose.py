@@ -2,10 +2,12 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
+from autoagent.sources import document
 from autoagent.sources.formats.pdf_lines import CJK, MARKER, Line, join_wrapped, step
 from autoagent.sources.formats.pdf_words import SOFT_HYPHEN
 
@@ -25,8 +27,12 @@ class Paragraph:
     is_heading: bool
     lines: list[Line]
 
-    def markdown(self) -> str:
-        return f"## {self.text}" if self.is_heading else self.text
+    def typed(self, settle: Callable[[str], str]) -> document.Block:
+        return document.Heading(2, settle(self.text)) if self.is_heading else document.Paragraph(settle(self.text))
+
+    @property
+    def texts(self) -> list[str]:
+        return [self.text]
 
 
 def style_of(lines: list[Line]) -> Style:
@@ -114,12 +120,13 @@ def _is_heading(text: str, lines: list[Line], left: float, right: float, style: 
     return centred and text.isupper() and len(lines) == 1
 
 
-def settle_hyphens(pages: list[str]) -> list[str]:
+def hyphen_settler(texts: list[str]) -> Callable[[str], str]:
     """Keeps a hyphen that ended a line where it belongs to the word, going by how the document spells it elsewhere."""
-    if not any(SOFT_HYPHEN in page for page in pages):
-        return pages
-    known = {word for page in pages for word in re.findall(r"[\w\xad-]+", page.lower())}
-    breaks = [pair for page in pages for pair in re.findall(r"\b(\w+)\xad(\w+)", page.lower())]
+    whole = " ".join(texts).lower()
+    if SOFT_HYPHEN not in whole:
+        return str
+    known = set(re.findall(r"[\w\xad-]+", whole))
+    breaks = re.findall(r"\b(\w+)\xad(\w+)", whole)
     mended = sum(start + rest in known for start, rest in breaks)
     compounds = sum(f"{start}-{rest}" in known for start, rest in breaks)
 
@@ -132,4 +139,7 @@ def settle_hyphens(pages: list[str]) -> list[str]:
             return found[1] + "-"
         return found[1]
 
-    return [re.sub(r"\b(\w+)\xad(?=(\w+))", settle, page).replace(SOFT_HYPHEN, "-") for page in pages]
+    def settled(text: str) -> str:
+        return re.sub(r"\b(\w+)\xad(?=(\w+))", settle, text).replace(SOFT_HYPHEN, "-") if SOFT_HYPHEN in text else text
+
+    return settled

@@ -1,9 +1,11 @@
 """Puts a table's lines into columns and rows."""
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 
+from autoagent.sources import document
 from autoagent.sources.formats.pdf_heads import Column, column_heads, column_of, header_length
 from autoagent.sources.formats.pdf_lines import CJK, Cell, Line, is_figure, join_wrapped, rules_between, step
 from autoagent.sources.formats.pdf_words import SOFT_HYPHEN, Rule
@@ -19,11 +21,13 @@ class Table:
     notes: list[str]
     caption: str = ""
 
-    def markdown(self) -> str:
-        lines = [f"Table: {self.caption}"] if self.caption else []
-        for row in (self.heads, ["---"] * len(self.heads), *self.rows):
-            lines.append("| " + " | ".join(text.replace("|", "\\|") for text in row) + " |")
-        return "\n".join(lines)
+    def typed(self, settle: Callable[[str], str]) -> document.Block:
+        rows = [list(map(settle, row)) for row in self.rows]
+        return document.Table("", [settle(self.caption)] if self.caption else [], list(map(settle, self.heads)), rows)
+
+    @property
+    def texts(self) -> list[str]:
+        return [text for row in (self.heads, *self.rows) for text in row]
 
 
 def make_table(lines: list[Line], rules: list[Rule]) -> Table:

@@ -1,0 +1,42 @@
+"""Photographs and scans that are picture files."""
+
+import io
+from collections.abc import Iterable
+
+from autoagent.core.errors import Refused
+from autoagent.sources.document import BY_OCR, Document, Part
+from autoagent.sources.formats.ocr import read_picture
+from autoagent.sources.formats.pdf import lay_out
+from autoagent.sources.formats.pdf_pages import page_of
+
+MOST_FRAMES = 50
+MOST_PIXELS = 100_000_000
+
+
+def read_image(data: bytes) -> Document:
+    from PIL import Image, ImageOps, ImageSequence
+
+    image = Image.open(io.BytesIO(data))
+    if image.width * image.height > MOST_PIXELS:
+        raise Refused(f"it has more than the limit of {MOST_PIXELS // 10**6} million pixels")
+    frames = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
+    if frames > MOST_FRAMES:
+        raise Refused(f"it has more than the limit of {MOST_FRAMES} pages; save it as a PDF")
+    pages = []
+    for _, frame in zip(range(frames), ImageSequence.Iterator(image), strict=False):
+        upright = ImageOps.exif_transpose(frame).convert("RGBA")
+        pages.append(page_of(read_picture(Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright))))
+    if not any(page.columns for page in pages):
+        raise Refused("it is a picture in which OCR finds no text")
+    document = lay_out(pages, "")
+    if frames == 1:
+        document.parts = [Part(BY_OCR, document.parts[0].blocks)]
+    return document
+
+
+def add_pictures(document: Document, pictures: Iterable[bytes]) -> None:
+    for number, data in enumerate(pictures, 1):
+        try:
+            document.parts += [Part(f"picture {number}, {BY_OCR}", part.blocks) for part in read_image(data).parts]
+        except (Refused, OSError):
+            document.gaps.append(f"OCR finds no text in its picture {number}")
