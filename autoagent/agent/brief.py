@@ -8,7 +8,7 @@ from autoagent.agent.confirm import agrees
 from autoagent.core.command import Schema, choice, list_of, object_of, text_of
 from autoagent.core.errors import Mistake, Refused
 from autoagent.core.events import Briefed, Deliverable
-from autoagent.core.mentions import files_in, names_template
+from autoagent.core.mentions import files_in, names_template, stem_of
 from autoagent.core.prompts import conversation
 from autoagent.core.text import count, one_line, some
 from autoagent.model.client import Model
@@ -40,11 +40,11 @@ def _is_short_for(name: str, path: str) -> bool:
     return path.startswith("sources/") and "sources/" not in name
 
 
-def _deliverable(file: str, said: dict[str, Any]) -> Deliverable:
+def _deliverable(file: str, said: dict[str, Any], templates: Sequence[str]) -> Deliverable:
     return Deliverable(
         form=said["form"],
         file=file,
-        template=f"{said['name']}.md" if "name" in said else "",
+        template=next((name for name in templates if stem_of(name) == said.get("name")), ""),
         topic=one_line(said.get("topic", ""), 200),
         questions=[one_line(one, 1000) for one in dict.fromkeys(said.get("questions", [])) if one.strip()],
         row=one_line(said.get("row", ""), 80),
@@ -84,7 +84,7 @@ class Briefer:
         if asks_web:
             fields["web"] = choice("unsaid", "asked", "forbidden")
         fields["language"] = text_of(20 if self._model.guided else 0)
-        forms = _forms([name[:-3] for name in templates], self._model.guided)
+        forms = _forms([stem_of(name) for name in templates], self._model.guided)
         return object_of(fields) | {"$defs": {"form": {"anyOf": forms}}}
 
     def _is_users(self, path: str) -> bool:
@@ -108,7 +108,7 @@ class Briefer:
         listing = f"Documents in sources/: {count(len(documents), 'file')}\n" if documents else ""
         if templates:
             listing += (
-                f"{'Templates to fill' if self._required else 'Templates'}: {some(one[:-3] for one in templates)}\n"
+                f"{'Templates to fill' if self._required else 'Templates'}: {some(stem_of(one) for one in templates)}\n"
             )
         messages = conversation("brief", workspace=listing, request=words)
         try:
@@ -118,16 +118,16 @@ class Briefer:
         except Refused:
             said = {name: READ if self._files.exists(path) else {"form": "other"} for name, path in paths.items()}
         work = [
-            _deliverable(name if _is_short_for(name, path) else path, said[name])
+            _deliverable(name if _is_short_for(name, path) else path, said[name], templates)
             for name, path in paths.items()
             if isinstance(said[name], dict)
         ]
         if "result" in said and not (work and said["result"]["form"] in ("other", work[0]["form"])):
-            work.append(_deliverable("", said["result"]))
+            work.append(_deliverable("", said["result"], templates))
         chosen = [one["template"] for one in work if one["template"]]
         unchosen = [name for name in named if name not in chosen and name not in self._required]
         for name in unchosen:
-            if agrees(self._model, words, f"Is the template {name[:-3]} to be used?", default=True):
+            if agrees(self._model, words, f"Is the template {stem_of(name)} to be used?", default=True):
                 chosen.append(name)
         web = said.get("web", "unsaid")
         # Asked again by itself, since a wrong yes would send words about the user's documents to a search engine.

@@ -14,6 +14,7 @@ from autoagent.evidence.verify import Finding
 from autoagent.model.client import Model
 from autoagent.sources.archive import Archive
 from autoagent.templates.conform import problems
+from autoagent.templates.folder import is_word
 from autoagent.templates.template import parse
 from autoagent.workspace.files import Files
 from autoagent.workspace.paths import OWN_FOLDERS
@@ -65,6 +66,12 @@ class Finish:
             template = parse(name, text)
             wanted = template.output.removeprefix("./")
             candidates = [path for path in texts if path == wanted] if wanted else list(texts)
+            if is_word(name):  # only filling it makes the Word file
+                candidates = [
+                    path
+                    for path in candidates
+                    if path in self.state.filled and self.state.filled[path].template == name
+                ]
             filled = {path: one for path, one in self.state.filled.items() if one.file in texts}
             faults[name] = {
                 path: [] if self._rendered(path, name, texts[path]) else problems(template, texts[path])
@@ -106,7 +113,7 @@ class Finish:
         """Faults that were there before the run, or that the user typed since, are not the run's."""
         has_slots = bool(self.state.templates or self.state.filled)
         texts = self._texts(agent)
-        checked = [path for path, text in texts.items() if has_slots or re.search(r"\[\^|://|]\(", text)]
+        checked = [path for path, text in texts.items() if has_slots or re.search(r"\[\^|://|]\(|\d{4}", text)]
         checker = Checker(self.files) if checked else None
         return [fault for path in checked if checker for fault in self._new_faults(checker, path, texts[path])]
 

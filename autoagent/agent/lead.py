@@ -12,11 +12,12 @@ from autoagent.agent.history import History
 from autoagent.agent.ruts import Ruts, key_of
 from autoagent.core.errors import Refused
 from autoagent.core.events import Briefed, Change, Deliverable, Emit, Notice, Replied
+from autoagent.core.mentions import stem_of
 from autoagent.core.prompts import section
 from autoagent.core.text import slug, some
 from autoagent.memory.instructions import standing
 from autoagent.model.client import Model
-from autoagent.templates.folder import Folder
+from autoagent.templates.folder import Folder, is_word
 from autoagent.workspace.files import Files
 from autoagent.workspace.state import RunState
 
@@ -37,16 +38,19 @@ def _free_name(stem: str, files: Files) -> str:
 def file_for(name: str, state: RunState, templates: Folder, files: Files) -> str:
     """Where a template's document belongs."""
     if output := templates.get(name).output:
-        return output
+        return re.sub(r"(?i)\.docx$", ".md", output)
     if earlier := [path for path, filled in state.filled.items() if filled.template == name]:
         return f"./{earlier[-1]}"
-    work = [one for one in state.brief.work if one["file"].lower().endswith(PROSE) and one["file"] not in state.changed]
+    suffixes = (*PROSE, ".docx") if is_word(name) else PROSE
+    work = [
+        one for one in state.brief.work if one["file"].lower().endswith(suffixes) and one["file"] not in state.changed
+    ]
     is_users = {one["file"] for one in work if files.exists(one["file"]) and files.last_written(one["file"]) is None}
     meant = [one for one in work if one["template"] == name]
     meant += [one for one in work if not one["template"] and one["file"] not in is_users]
     if meant:
-        return meant[0]["file"]
-    return _free_name(slug(re.sub(r"(?i)^use_|[ _-]?template", "", name[:-3])) or "report", files)
+        return re.sub(r"(?i)\.docx$", ".md", meant[0]["file"])
+    return _free_name(slug(re.sub(r"(?i)^use_|[ _-]?template", "", stem_of(name))) or "report", files)
 
 
 class Lead:
@@ -156,7 +160,9 @@ class Lead:
 
     def _has_free_work(self) -> bool:
         rest = [
-            one for one in self._brief.work if not self._is_researched(one) and one["file"] not in self._state.filled
+            one
+            for one in self._brief.work
+            if not self._is_researched(one) and re.sub(r"(?i)\.docx$", ".md", one["file"]) not in self._state.filled
         ]
         if self._state.filled or self._state.required:
             return any(one["file"] and one["form"] != "template" for one in rest)

@@ -16,7 +16,7 @@ from autoagent.documents.record import Record
 from autoagent.evidence.verify import Report
 from autoagent.sources.archive import Archive
 from autoagent.sources.originals import Originals
-from autoagent.templates.template import parse
+from autoagent.templates.folder import read_template
 from autoagent.workspace.files import MAX_FILE_BYTES, Files
 from autoagent.workspace.rewind import finish_rewind
 from autoagent.workspace.versions import write_atomically
@@ -79,7 +79,7 @@ def refresh(
         if not path.is_relative_to(home) or not (record := Record.find(files, path.relative_to(home).as_posix())):
             raise UsageError(f"{path} was not filled from a template in {home}, so it cannot be refreshed.")
         with suppress(AgentError):  # the template as it is now, if it is still there and sound
-            record.template_text = parse(record.template, files.text(f"templates/{record.template}")).text
+            record.template_text = read_template(files, record.template).text
         given = parse_options(options)
         settings = with_stored(given, Stored({}, record.options, record.seals))
         for warning in settings.warnings:

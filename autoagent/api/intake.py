@@ -4,13 +4,12 @@ from pathlib import Path
 
 from autoagent.core.errors import AgentError, UsageError
 from autoagent.core.prompts import prompt
-from autoagent.core.text import decode, digest, some
-from autoagent.sources.originals import free_name
-from autoagent.templates.folder import find_name, starters, template_names
-from autoagent.templates.template import Template, parse
+from autoagent.core.text import digest, some
+from autoagent.templates.folder import SUFFIXES, find_name, starters, template_names, template_text
+from autoagent.templates.template import Template, parse, usable
 from autoagent.workspace.copies import Copies, Copy
 from autoagent.workspace.files import Files
-from autoagent.workspace.paths import CONTEXT_TEMPLATE, is_litter
+from autoagent.workspace.paths import CONTEXT_TEMPLATE, free_name, is_litter
 from autoagent.workspace.versions import write_atomically
 
 
@@ -20,7 +19,7 @@ def _copy(files: Files, origin: Path, wanted: str) -> str:
     earlier = (one for one in copies.under("templates") if one.origin == str(origin))
     path = next((one.path for one in earlier if one.version == files.version(one.path)), "")
     if not path:
-        path = wanted if files.peek(wanted) == data else free_name(wanted, (), files.workspace.root)
+        path = wanted if files.peek(wanted) == data else free_name(wanted, files.exists)
     if files.peek(path) != data:
         files.put(path, data, authored=False)
     copies.keep(Copy(path, str(origin), digest(data), ""))
@@ -39,7 +38,7 @@ def locate_template(files: Files, typed: str) -> tuple[Path, Template]:
     if not (path := next((place.resolve() for place in places if place.is_file()), None)):
         raise UsageError(f"There is no template {typed}. There are: {some(dict.fromkeys([*own, *shipped]))}.")
     try:
-        return path, parse(path.name, decode(path.read_bytes()))
+        return path, usable(parse(path.name, template_text(path.name, path.read_bytes())))
     except (AgentError, OSError) as error:
         raise UsageError(f"Cannot use the template {typed}: {error}.") from None
 
@@ -47,9 +46,9 @@ def locate_template(files: Files, typed: str) -> tuple[Path, Template]:
 def add_template(files: Files, typed: str) -> str:
     """Its name in templates/, where it is copied if need be."""
     path, folder = locate_template(files, typed)[0], files.workspace.root / "templates"
-    if path.is_relative_to(folder) and path.suffix.lower() == ".md" and not is_litter(path.name):
+    if path.is_relative_to(folder) and path.suffix.lower() in SUFFIXES and not is_litter(path.name):
         return path.relative_to(folder).as_posix()
-    wanted = path.name.lstrip(".~") + ".md" * (path.suffix.lower() != ".md")
+    wanted = path.name.lstrip(".~") + ("" if path.suffix.lower() in SUFFIXES else ".md")
     return _copy(files, path, f"templates/{wanted}").removeprefix("templates/")
 
 

@@ -5,6 +5,7 @@ import re
 import shutil
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain, count
 from pathlib import Path
@@ -21,6 +22,7 @@ from autoagent.documents.export import csv_bytes
 from autoagent.model.budget import Share
 from autoagent.sources.formats.extract import read_tables
 from autoagent.sources.originals import Originals
+from autoagent.templates.folder import is_word, template_names, template_text
 from autoagent.workspace.files import MAX_FILE_BYTES, Files
 from autoagent.workspace.journal import Journal, run_ids
 from autoagent.workspace.paths import CONTEXT_TEMPLATE, INSTRUCTIONS, Workspace
@@ -42,7 +44,9 @@ class Row:
 
     def has_templates_in(self, folder: Path) -> bool:
         files = {folder / path: text for path, text in self.templates.items()}
-        return all(file.read_text("utf-8") == text for file, text in files.items() if file.is_file())
+        return all(
+            template_text(file.name, file.read_bytes()) == text for file, text in files.items() if file.is_file()
+        )
 
     def state(self) -> RunState:
         place = Workspace(self.folder)
@@ -55,7 +59,7 @@ def _key(name: str) -> str:
 
 def _filled(text: str, values: dict[str, str]) -> str:
     by_key = {_key(name): value for name, value in values.items()}
-    return _COLUMN.sub(lambda found: by_key.get(_key(found[1]), found[0]), text)
+    return _COLUMN.sub(lambda found: by_key.get(_key(found[1])) or found[0], text)
 
 
 def read_rows(path: Path, goal: str, home: Path, templates: Mapping[str, str]) -> list[Row]:
@@ -112,7 +116,11 @@ def _give_folders(rows: list[Row], home: Path, name: str) -> None:
 
 
 def templates_of(parent: Files) -> dict[str, str]:
-    return {path: parent.text(path) for path in parent.workspace.files("templates") if path.lower().endswith(".md")}
+    texts = {}
+    for path in (f"templates/{name}" for name in template_names(parent)):
+        with suppress(AgentError):  # the rows' own runs tell why
+            texts[path] = template_text(path, parent.require(path))
+    return texts
 
 
 def documents_of(parent: Files) -> list[str]:
@@ -140,7 +148,12 @@ def furnish_row(row: Row, parent: Files, documents: list[str]) -> None:
     shared = {path: parent.text(path) for path in (INSTRUCTIONS, CONTEXT_TEMPLATE) if parent.exists(path)}
     for path, text in (row.templates | shared).items():
         (row.folder / path).parent.mkdir(exist_ok=True, parents=True)
-        (row.folder / path).write_text(text, "utf-8")
+        if is_word(path):
+            from autoagent.documents.word_form import with_words
+
+            (row.folder / path).write_bytes(with_words(parent.require(path), lambda words: _filled(words, row.values)))
+        else:
+            (row.folder / path).write_text(text, "utf-8")
     _link_documents(row.folder, parent.workspace, documents)
 
 

@@ -135,6 +135,7 @@ def _prune(workspace: Path, days: float) -> dict[str, int]:
         began, journals = size(), [Journal(place, run) for run in run_ids(place)]
         old = [journal for journal in journals[:-1] if journal.path.stat().st_mtime < before]
         wanted = {version for path, version in files.db.rows("select path, written from files") if files.exists(path)}
+        wanted |= {record.form for record in Record.all(files.db)}
         wanted |= set(Archive(files.db).calculated_in())
         wanted |= {version for record in Record.all(files.db) for one in record.attempts[-3:] for version in one[:2]}
         for journal in (journal for journal in journals if journal not in old):

@@ -3,16 +3,20 @@
 import json
 import sys
 from contextlib import nullcontext
-from typing import Any
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
 
 import click
 
 import autoagent
 from autoagent.cli.display import display, say
-from autoagent.cli.options import MODEL, NETWORK, given, home_option, run_options, workspace_option
+from autoagent.cli.options import MODEL, NETWORK, given, home_option, run_options
 from autoagent.core.errors import AgentError, UsageError
-from autoagent.core.events import Event, SlotDone, ignore
+from autoagent.core.events import Event, Notice, SlotDone, ignore
 from autoagent.core.text import count, one_line
+
+if TYPE_CHECKING:
+    from autoagent.templates.slots import Slot
 
 
 @click.command()
@@ -97,17 +101,24 @@ def export(file: str, to: str, workspace: str | None) -> None:
         say(f"Wrote {path}, from {locate(file, workspace)[0].name}")
 
 
+def _described(slot: "Slot") -> str:
+    form = ", ".join(filter(None, [slot.kind, f"repeats for each {slot.each}" if slot.repeat else ""]))
+    lines = [f"{slot.instruction}  [{form}]" if form else slot.instruction]
+    lines += [f"    written: {slot.written}"] if slot.written else []
+    lines += [f"    asks: {slot.full_question}"] if slot.question and slot.kind != "leave" else []
+    return "\n".join(lines)
+
+
 @click.command()
 @click.argument("name", default="")
 @click.option("--copy", is_flag=True, help="Copy the starter NAME into the workspace.")
-@workspace_option
-def templates(name: str, copy: bool, workspace: str) -> None:
-    """List templates and starters, or show the slots of NAME."""
+@click.option("--no-model", is_flag=True, help="Show the slots without asking the model what they mean.")
+@run_options(("model", "base_url"))
+def templates(name: str, copy: bool, no_model: bool, workspace: str, as_json: bool, **options: Any) -> None:
+    """List templates and starters, or show how each slot of NAME is understood."""
     from autoagent.api.intake import add_template, locate_template
     from autoagent.api.opening import open_files
-    from autoagent.core.environment import read_user_file
     from autoagent.templates.folder import starters, template_names
-    from autoagent.templates.template import parse
 
     with open_files(workspace, lock=False) as files:
         if copy:
@@ -116,9 +127,18 @@ def templates(name: str, copy: bool, workspace: str) -> None:
             files.workspace.create()
             say(f"Copied to {workspace}/templates/{add_template(files, name)}")
         elif name:
-            for slot in locate_template(files, name)[1].slots:
-                form = ", ".join(filter(None, [slot.kind, "repeats" if slot.repeat else ""]))
-                say(f"{slot.instruction}  [{form}]" if form else slot.instruction)
+            from autoagent.api.templates import understood
+
+            template = locate_template(files, name)[1]
+            for warning in template.warnings:
+                say(f"{name}: {warning}.", sys.stderr)
+
+            def warn(event: Event) -> None:
+                if isinstance(event, Notice):
+                    say(event.text, sys.stderr)
+
+            for slot in template.slots if no_model else understood(template, files, given(options), warn):
+                say(json.dumps(asdict(slot)) if as_json else _described(slot))
         else:
             yours = {one: files.workspace.root / "templates" / one for one in template_names(files)}
             for title, paths in (
@@ -128,9 +148,9 @@ def templates(name: str, copy: bool, workspace: str) -> None:
                 say(f"{title}:" + " none" * (not paths))
                 for one, path in paths.items():
                     try:
-                        say(f"  {one:<24} {count(len(parse(one, read_user_file(path)).slots), 'slot')}")
+                        say(f"  {one:<24} {count(len(locate_template(files, str(path))[1].slots), 'slot')}")
                     except AgentError as error:
-                        say(f"  {one:<24} cannot be used: {error}")
+                        say(f"  {one:<24} cannot be used: {str(error).partition(': ')[2]}")
 
 
 COMMANDS = [verify, refresh, export, templates]

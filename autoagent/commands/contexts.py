@@ -17,9 +17,9 @@ from autoagent.workspace.paths import CONTEXT_TEMPLATE
 def context_template(files: Files) -> Template:
     """The user's, or the built-in one while theirs is missing or unreadable."""
     try:
-        return parse(CONTEXT_TEMPLATE, files.text(CONTEXT_TEMPLATE))
+        return parse(CONTEXT_TEMPLATE, files.text(CONTEXT_TEMPLATE), braces_only=True)
     except AgentError:
-        return parse(CONTEXT_TEMPLATE, prompt("context_template"))
+        return parse(CONTEXT_TEMPLATE, prompt("context_template"), braces_only=True)
 
 
 @command(effect="read")

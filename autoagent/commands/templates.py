@@ -7,8 +7,8 @@ from autoagent.core.command import command
 from autoagent.core.errors import Mistake, Refused
 from autoagent.core.text import count, one_line, slug, some
 from autoagent.documents.make import Outcome, Request
-from autoagent.templates.folder import find_name
-from autoagent.templates.template import parse
+from autoagent.templates.folder import find_name, is_word
+from autoagent.templates.template import parse, usable
 from autoagent.workspace.contexts import check_name
 
 
@@ -36,7 +36,7 @@ def create_template(session: Session, name: str, data: str) -> str:
     if taken := find_name(name, session.templates.names):
         raise Mistake(f"The template {taken} exists, and cannot be changed. Use another name.")
     try:
-        template = parse(name, data)
+        template = usable(parse(name, data))
     except Mistake as error:
         raise Mistake(f"No template was made: {error}.") from None
     session.files.write(f"templates/{name}", data)
@@ -70,7 +70,8 @@ def _target(session: Session, file: str) -> str:
 def fill_template(session: Session, name: str, file: str, notes: str = "", slots: list[str] | None = None) -> str:
     """Research every slot and write the cited document. To redo some, name their `slots`; `notes` are hints."""
     template = session.templates.get(name)
-    path = _target(session, f"./{template.output}" if template.output else file)
+    file = f"./{template.output}" if template.output else file
+    path = _target(session, re.sub(r"(?i)\.docx$", ".md", file) if is_word(template.name) else file)
     return _result([session.maker.fill(template, path, session.request, notes, slots or ())])
 
 

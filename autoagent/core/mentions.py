@@ -4,7 +4,7 @@ import re
 
 from autoagent.core.text import URL
 
-_SUFFIX = r"(?i:md|markdown|txt|csv|tsv|json|html?|ya?ml|xml|py|toml|tex|rst|pdf|docx|xlsx|png|pddl|log|sql|css|sh)"
+_SUFFIX = r"(?i:md|markdown|txt|csv|tsv|json|html?|ya?ml|xml|py|toml|tex|rst|pdf|docx|xlsx?|pptx|od[tsp]|rtf|epub|eml|png|jpe?g|tiff?|pddl|log|sql|css|sh)"
 _FILE = re.compile(
     rf"""(?<![\w'’])["'“‘`]([\w/-][\w ./()-]{{0,80}}\.{_SUFFIX})["'”’`]"""
     rf"|(?<![A-Za-z0-9_./@-])((?:\.?/)?(?:[A-Za-z0-9_À-ɏЀ-ӿ./-]+|(?<!\w)(?:(?![A-Za-z])[\w/-])+)\.{_SUFFIX})"
@@ -25,14 +25,18 @@ def list_items(text: str) -> list[str]:
     return [item.strip(" ,;") for item in items] if len(items) > 1 else []
 
 
+def stem_of(name: str) -> str:
+    return name.rpartition(".")[0] or name
+
+
 def names_template(text: str, name: str) -> bool:
     """By its path, or by its name beside the word "template"."""
-    stem = r"[\s_-]+".join(map(re.escape, re.split(r"[\s_-]+", name[:-3].strip())))
+    stem = r"[\s_-]+".join(map(re.escape, re.split(r"[\s_-]+", stem_of(name).strip())))
     stem = re.sub(r"(?i)\[\\s_-\]\+template$", "", stem)
-    quote, suffix = r"[\"'“”‘’`*]*", r"(?:[\s_-]template)?(?:\.md)?"
+    quote, suffix = r"[\"'“”‘’`*]*", r"(?:[\s_-]template)?(?:\.(?:md|txt|docx))?"
     forms = (
         rf"templates[/\\]{stem}{suffix}(?![\w-])",
-        rf"(?<![\w-]){stem}(?:\.md)?{quote}[\s_-]+template\b",
+        rf"(?<![\w-]){stem}(?:\.(?:md|txt|docx))?{quote}[\s_-]+template\b",
         rf"\btemplate:?\s+(?:called\s+|named\s+)?{quote}{stem}{suffix}(?![\w-])",
     )
     return bool(re.search("|".join(forms), text, re.I))

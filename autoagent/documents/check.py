@@ -8,10 +8,11 @@ from autoagent.core.errors import AgentError
 from autoagent.core.markdown import headings
 from autoagent.core.text import decode
 from autoagent.documents.record import Record
+from autoagent.evidence.references import unread_references
 from autoagent.evidence.verify import Finding, Known, Report, Verifier
 from autoagent.sources.archive import Archive
 from autoagent.templates.conform import problems
-from autoagent.templates.folder import template_names
+from autoagent.templates.folder import read_template, template_names
 from autoagent.templates.template import Template, parse
 from autoagent.workspace.files import Files
 
@@ -28,7 +29,7 @@ class Checker:
         self._templates: list[Template] = []
         for name in template_names(files):
             with suppress(AgentError, OSError):
-                self._templates.append(parse(name, files.text(f"templates/{name}")))
+                self._templates.append(read_template(files, name))
         self._given = [words for one in self._templates if self._is_users(one.name) for words in one.literals]
 
     def _is_users(self, template: str) -> bool:
@@ -44,6 +45,11 @@ class Checker:
         known = Known(self._given + (record.given if record else []), goal, notes, remarks, self._calculated_in)
         report = self._verifier.check(text, file.parent, known)
         report.file = str(file)
+        if is_ours:
+            lines, authorship = text.split("\n"), self._files.authorship
+            unread = unread_references(text, self._archive, f"{goal}\n{notes}")
+            report.faults += [Finding(*one) for one in unread if authorship.wrote_line(lines[one[0] - 1])]
+            report.faults.sort()
         if words and report.uncited and self._has_sources() and self._has_slots(record, text):
             self._fault_the_models_figures(report, text, record)
         return report

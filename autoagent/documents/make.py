@@ -18,16 +18,18 @@ from autoagent.core.threads import side_by_side
 from autoagent.documents.check import keep_users_words
 from autoagent.documents.edits import has_edits, settle_after_a_kill, with_edits
 from autoagent.documents.record import Attempt, Record
+from autoagent.documents.word_file import write_word_file
 from autoagent.evidence.citations import cite
 from autoagent.fill.answers import Answer, Status
 from autoagent.fill.job import Job
 from autoagent.model.budget import OUT_OF_BUDGET
 from autoagent.model.client import Model
 from autoagent.sources.collection import Sources
-from autoagent.sources.originals import free_name
+from autoagent.templates.folder import is_word
 from autoagent.templates.slots import COMPOSED, Slot
 from autoagent.templates.template import Template, parse
 from autoagent.workspace.files import Files
+from autoagent.workspace.paths import free_name
 
 if TYPE_CHECKING:
     from autoagent.fill.pipeline import Filler
@@ -107,7 +109,7 @@ class DocumentMaker:
         if earlier and _is_same_matter(earlier, record):
             earlier.note_edits(self.files)
             record.attempts, record.values, record.given = earlier.attempts, earlier.values, earlier.given
-            record.evidence, record.replacing = earlier.evidence, earlier.replacing
+            record.evidence, record.replacing, record.form = earlier.evidence, earlier.replacing, earlier.form
         replaced = None if self.files.is_unseen(path, self.started) else self.files.version(path)
         self.read_sources(request, path)
         job = replace(self.job(request._replace(private=record.private)), hints=hints)
@@ -168,7 +170,7 @@ class DocumentMaker:
             side_by_side(filler.web.fetch, sorted(pages))
             for query in record.queries:
                 filler.web.search(query)
-        body, owners = filler.fill(template, redo)
+        body, owners, sources = filler.fill(template, redo)
         quotes: dict[int, list[str]] = {}
         for piece in (piece for answer in filler.answers.values() for piece in answer.pieces):
             for number in piece.cites:
@@ -192,6 +194,8 @@ class DocumentMaker:
                 text,
                 Attempt(self.files.versions.keep(rendered.encode()), digest(text), self.run, [], [], owners),
             )
+            if is_word(template.name):
+                filler.notices += write_word_file(self.files, record, template, rendered, sources, text)
         for notice in [*notes, *filler.notices]:
             self.emit(Notice(f"{record.path}: {notice}."))
         self.emit(filled)
@@ -226,7 +230,7 @@ class DocumentMaker:
         if data is None:
             return []
         if digest(data) != replaced:
-            record.path = free_name(path, (), files.workspace.root)
+            record.path = free_name(path, files.exists)
             return [f"you saved {path} meanwhile, so that stays and the document is here"]
         earlier = Record.load(files.db, path)
         is_users = has_edits(earlier, files) if earlier else files.last_written(path) != replaced

@@ -40,6 +40,7 @@ class Record:
     options: dict[str, object] = field(default_factory=dict)  # the model and network rules that it was made under
     seals: list[str] | None = None
     sources: list[str] | None = None  # the originals that it was given; version 0.1.0 kept none
+    form: str = ""  # the version of its Word template
     replacing: str = ""  # the version of the file that its last attempt is about to replace, or was when it was killed
     attempts: list[Attempt] = field(default_factory=list)
     values: dict[str, str] = field(default_factory=dict)

@@ -18,6 +18,7 @@ from autoagent.sources.passages import RESULTS, Passage
 COMPUTED = "Computed: "
 OURS = re.compile(r"p([1-9]\d{0,15})")
 OUR_MARKER = re.compile(rf"\[\^{OURS.pattern}\]")
+_PARAGRAPH_END = re.compile(r"(?<=\w)\n\n+(?=\w)")  # with no full stop to keep two paragraphs apart
 
 
 def _supporting(pieces: list[str], claim: str) -> set[int]:
@@ -48,7 +49,7 @@ def quotation(passage: Passage, claims: Iterable[str]) -> str:
     pieces = [passage.text[start:end] for start, end in spans]
     chosen = {n for claim in claims for n in _supporting(pieces, claim)} or set(range(len(spans)))
     quoted = passage.text[spans[min(chosen)][0] : spans[max(chosen)][1]]
-    return bare(LIST_ITEM.sub("", quoted))
+    return bare(LIST_ITEM.sub("", _PARAGRAPH_END.sub(" … ", quoted)))
 
 
 def as_evidence(passage: Passage, quoted: str = "") -> Quoted:
@@ -74,7 +75,8 @@ def footnote(passage: Passage, said: Sequence[str]) -> str:
     old = passage.kind == "web" and passage.fetched < time.time() - 86400
     read = time.strftime("read %Y-%m-%d", time.localtime(passage.fetched)) if old else ""
     # A row's caption gives it its year and unit, and a heading may hold the very words that are cited.
-    heading = passage.heading.removeprefix(passage.title).removeprefix(passage.place.removeprefix("sheet ")).strip(" >")
+    heading = passage.heading.removeprefix(passage.title).strip(" >")
+    heading = " > ".join(one for one in heading.split(" > ") if f"sheet {one}" != passage.place)
     is_needed = passage.cells or any(coverage(one, heading) > coverage(one, passage.text) for one in said)
     under = inert(re.sub(r"https?://|\"", "", bare(heading))) if is_needed else ""
     parts = [inert(title) if named else "", location, inert(passage.place), under, passage.published, read]

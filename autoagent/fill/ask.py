@@ -70,9 +70,24 @@ class SlotAsker:
         found = best[0].passage.location if best else min(sheets) if len(sheets) == len(locations) else ""
         return found if found in sheets else ""
 
+    def _own_cell(self, group: Group, slot: Slot) -> Piece | None:
+        """Where the subject has one row in the sources, under the very head that the slot has."""
+        if not slot.subject or slot.document or slot.words or not slot.label:
+            return None
+        found = [
+            Piece(cell.value, [row.id])
+            for row in self._gatherer.best_by_words(group, [])
+            if any(one.value.casefold() == slot.subject.casefold() for one in row.cells)
+            for cell in row.cells
+            if cell.head.casefold() == slot.label.casefold()
+        ]
+        return found[0] if len(found) == 1 else None
+
     def _draft(self, group: Group, task: Task) -> Draft:
         everything, own = self._gatherer.everything(group), self._gatherer.library.ties(group).own
         task.saw_all = everything is not None
+        if not task.tries and (cell := self._own_cell(group, task.slot)):
+            return Value([cell], "")
         # A document that is all about the subject seldom repeats its name, so the question leaves that out.
         if everything and group.subject and all(one.passage.location in own for one in everything):
             asked = replace(task, slot=replace(task.slot, document=own[0]))
@@ -226,10 +241,11 @@ class SlotAsker:
         task.seen += reading.excerpts
         if not reading.excerpts or self._judge.answers(as_text(reading.excerpts), slot.full_question) < UNRELATED:
             return Absent()
+        is_a_box = slot.place == "cell" or (slot.place == "inline" and is_field(slot))
         if slot.kind == "list":
             key, how, usual = "items", "List each as an item.", min(slot.repeat or 8, 8)
         else:
-            key, how, usual = "sentences", "Answer in plain sentences.", 1 if slot.place == "cell" else 4
+            key, how, usual = "sentences", "Answer in plain sentences.", 1 if is_a_box else 4
         how += "" if self._job.in_english or not self._job.language else f" Write in {self._job.language}."
         schema = object_of({key: list_of(text_of(300), 1, slot.most_sentences or usual)})
         said = self._ask(reading.excerpts, f"{slot.full_question} {how}", schema, self._model.profile.prose_reply)[key]

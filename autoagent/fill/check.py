@@ -136,7 +136,7 @@ class Checker:
         # Only English amounts of money are respelled: elsewhere, 2,340 may be read as a decimal.
         is_respelled = unit.scale or wanted.scale or (is_currency(unit.name) and self._job.in_english)
         if lone and value >= 0 and unit.name != "%" and not is_respelled:
-            return Piece(lone.written.strip("()"), [cited], quote=quote)
+            return Piece(_with_its_code(lone.written.strip("()"), quote), [cited], quote=quote)
         piece = Piece(typed.written(value, unit, wanted, decimals, stated), [cited], quote=quote)
         if evidence_fault(piece, self._archive, label_of(slot)):  # rounded too far to be fair
             piece = piece._replace(text=typed.written(value, unit, wanted, None, stated))
@@ -157,3 +157,13 @@ class Checker:
 
 def _short(value: str | int | float | None) -> str:
     return shown(round(value, 2) if isinstance(value, float) and abs(value) >= 1 else value)
+
+
+def _with_its_code(figure: str, quote: str) -> str:
+    """The 4471 of MW-4471 is nothing by itself."""
+    uses = set(re.findall(rf"(?<![\w-])(?:[A-Z]+[-/]?)*{re.escape(figure)}(?:[-/][A-Z]+\b)*(?!\d)", quote))
+    return (
+        uses.pop()
+        if len(uses) == 1 and figure.isdigit() and not any(map(is_currency, re.findall("[A-Z]+", *uses)))
+        else figure
+    )

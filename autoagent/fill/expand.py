@@ -13,6 +13,7 @@ from autoagent.core.text import one_line, some
 from autoagent.fill.answers import Answer, Piece, Status
 from autoagent.fill.gather import Gatherer, as_text
 from autoagent.fill.job import Job
+from autoagent.fill.judge import LIKELY, Judge
 from autoagent.fill.subjects import names
 from autoagent.fill.tasks import Excerpt, Group, Task
 from autoagent.model.client import Model
@@ -97,10 +98,17 @@ class SubjectFinder:
         found = []
         text = prompt("subjects", goal=self._job.goal, what=slot.each, passages=as_text(excerpts))
         for name in self._names("subjects", text):
-            holders = [one.passage for one in excerpts if names(f"{one.passage.context} {one.text}", name)]
-            if holders and not names(slot.each, name):
-                found.append(Subject(name, any(one.kind == "web" for one in holders) or names(self._job.goal, name)))
+            holders = [one for one in excerpts if names(f"{one.passage.context} {one.text}", name)]
+            if holders and not names(slot.each, name) and self._is_one(name, slot, holders):
+                is_public = any(one.passage.kind == "web" for one in holders) or names(self._job.goal, name)
+                found.append(Subject(name, is_public))
         return found
+
+    def _is_one(self, name: str, slot: Slot, holders: list[Excerpt]) -> bool:
+        """Asked for a list, a small model gives whatever names it sees."""
+        if self._model.profile.slots_a_call > 1:
+            return True
+        return Judge(self._model).affirms(as_text(holders[:2]), f"is {name} a {slot.each}?") >= LIKELY
 
     def find(self, slot: Slot) -> list[Subject]:
         sources = [one for one in self._gatherer.library.sources() if slot.document in ("", one.location)]
@@ -187,7 +195,8 @@ class Expansion:
             inner = (*owners, repeat_name, subject.location or subject.name)
             for part, owner in self._expand(repeat.parts, subject, inner):
                 if isinstance(part, str):
-                    yield Owned(re.sub(r"^(\s*)1(?=[.)] )", rf"\g<1>{number}", part), owner)
+                    numbered = re.sub(r"^(\s*)1(?=[.)] )|^(\| )1(?= \|)", rf"\g<1>\g<2>{number}", part)
+                    yield Owned(part if numbered == part else numbered, owner)
                     continue
                 names_it = part.subject == subject.name and part.words in (slot.words, slot.each) and part.words
                 if (names_it or part == _about(repeat.subject, subject)) and not subject.location:

@@ -7,6 +7,7 @@ from typing import Any
 
 from autoagent.core.command import Schema, choice, keyed, list_of, object_of, text_of
 from autoagent.core.errors import Refused
+from autoagent.core.markdown import bare
 from autoagent.core.prompts import conversation, prompt, section
 from autoagent.core.text import one_line
 from autoagent.evidence.quantities import quantities
@@ -20,6 +21,7 @@ from autoagent.templates.template import Template
 
 SLOTS_A_CALL = 40
 REPEATS = "repeat"
+NO_BLANK = 0.3  # odds of being a blank to fill, below which it is left
 NO_LIMIT = "none"
 
 
@@ -81,7 +83,7 @@ def _understood(slot: Slot, said: dict[str, Any]) -> Slot:
         slot = replace(slot, kind="choice", choices=choices) if is_listed else replace(slot, kind="name")
     elif kind == REPEATS and kind in _kinds(slot):
         slot = replace(slot, kind="name", repeat=MOST_REPEATS, each=slot.words)
-    elif kind in _kinds(slot):
+    elif kind in _kinds(slot) or (kind == "leave" and slot.written):
         slot = replace(slot, kind=kind)
     limit = re.fullmatch(r"at most (\d+) (word|sentence)s?", said.get("length", ""))
     if limit and f"at most {limit[1]} {limit[2]}s" in _limits(slot):
@@ -109,6 +111,8 @@ class Interpreter:
 
     def _ask_one(self, slot: Slot, template: Template) -> dict[str, Any]:
         """Only what is still open is asked, since each token of a reply is slow."""
+        if slot.written and not slot.kind and self._is_left(slot, template):
+            return {"kind": "leave"}
         if _own_question(slot) and (slot.kind or _is_question(slot.words) or len(slot.words.split()) < 2):
             return {} if slot.kind else {"kind": self._kind_of_answer(_own_question(slot), _kinds(slot))}
         if slot.repeat and slot.kind:
@@ -133,9 +137,23 @@ class Interpreter:
         said = self._model.ask_json(messages, "interpret", {"anyOf": forms}, 200)
         if said["kind"] in ("number", "date", "period") and not slot.kind:  # it tells these apart better by themselves
             said["kind"] = self._kind_of_answer(said["question"], ["name", "number", "date", "period"])
+        if (
+            said["kind"] == "summary" and not slot.kind and slot.place in ("inline", "cell")
+        ):  # often a fact, as a status is
+            said["kind"] = self._kind_of_answer(said["question"], ["name", "text", "summary"])
         if said["kind"] == "choice" and "about" not in said:
             self._choices[slot.label, slot.words] = {"kind": "choice", "choices": said.get("choices", [])}
         return said
+
+    def _is_left(self, slot: Slot, template: Template) -> bool:
+        """Asked of the blank with the words beside it. One in a table's cell or in angle brackets is never in doubt."""
+        if slot.place == "cell" or slot.written.startswith("<"):
+            return False
+        parts = template.lines[slot.line]
+        at = parts.index(slot)
+        line = bare(str(parts[at - 1])) + f" {slot.written} " + (bare(str(parts[at + 1])) if slot.words else "")
+        line = (f"{slot.label}: {slot.written}" if slot.place in ("block", "item") and slot.label else line).strip(" -")
+        return self._model.odds_of_yes(conversation("is_blank", line=line)) < NO_BLANK
 
     def _kind_of_answer(self, question: str, kinds: list[str]) -> str:
         messages = conversation("kind_of_answer", question=question)
@@ -143,6 +161,7 @@ class Interpreter:
 
     def _ask_many(self, slots: list[Slot], template: Template) -> list[dict[str, Any]]:
         kinds = dict.fromkeys([*(kind for slot in slots for kind in _kinds(slot)), "choice"])
+        kinds |= {"leave": None} if any(slot.written for slot in slots) else {}
         entry = object_of(
             {
                 "kind": choice(*kinds),
@@ -155,7 +174,10 @@ class Interpreter:
         )
         keys = [f"s{n}" for n in range(1, len(slots) + 1)]
         schema = keyed(keys, entry)
-        lines = [f"{key}: {slot.instruction}" for key, slot in zip(keys, slots, strict=True)]
+        lines = [
+            f"{key}: {slot.instruction}" + (f", written {slot.written}" if slot.written else "")
+            for key, slot in zip(keys, slots, strict=True)
+        ]
         text = prompt(
             "interpret",
             goal=self._job.goal,

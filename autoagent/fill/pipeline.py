@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 
 from autoagent.core.errors import Halt, Mistake, Refused
-from autoagent.core.text import digest, one_line
+from autoagent.core.text import digest, one_line, some
 from autoagent.core.threads import side_by_side
 from autoagent.evidence.citations import with_operands
 from autoagent.evidence.results import Queries
@@ -19,7 +19,7 @@ from autoagent.fill.expand import Expansion, Subject, SubjectFinder
 from autoagent.fill.gather import Gatherer
 from autoagent.fill.interpret import Interpreter, plainly
 from autoagent.fill.job import Job
-from autoagent.fill.render import render
+from autoagent.fill.render import Rendering, render
 from autoagent.fill.review import Reviewer
 from autoagent.fill.rounds import Rounds
 from autoagent.fill.subjects import Library, names
@@ -82,18 +82,25 @@ class Filler:
             self._job,
         )
 
-    def fill(self, template: Template, redo: Collection[str] | None = ()) -> tuple[str, list[str]]:
-        """The document without its footnotes, and the owner of each line. Whatever happens, it keeps its structure.
+    def fill(self, template: Template, redo: Collection[str] | None = ()) -> Rendering:
+        """Whatever happens, the document has the template's structure.
 
         The slots named in `redo` are filled anew even where nothing has changed; with None, all are.
         """
         self.given += [] if self._job.own_template else template.literals
         self._search_the_topic()
-        expansion = Expansion(template.parts(self._understand(template)), self._subjects)
+        understood = self.understand(template)
+        expansion = Expansion(template.parts(understood), self._subjects)
         self.answers |= expansion.settled
+        if left := [
+            slot.label or slot.written for slot, meant in understood.items() if meant.kind == "leave" != slot.kind
+        ]:
+            self.notices.append(f"left for you, or taken for no blank: {some(left)}")
         self.notices += expansion.left_out
         self.cut_short += expansion.cut_short
-        every = list(dict.fromkeys(part for part, _ in expansion.parts if isinstance(part, Slot)))
+        every = list(
+            dict.fromkeys(part for part, _ in expansion.parts if isinstance(part, Slot) and part.kind != "leave")
+        )
         self.slots = [slot for slot in every if slot not in self.answers]
         self.given += dict.fromkeys(slot.subject for slot in every if slot.subject)
         if unknown := [name for name in redo or () if not any(_is_named(slot, [name]) for slot in every)]:
@@ -127,7 +134,7 @@ class Filler:
             self.web.open_named_pages()
             self.web.search(self._job.searched_topic)
 
-    def _understand(self, template: Template) -> dict[Slot, Slot]:
+    def understand(self, template: Template) -> dict[Slot, Slot]:
         understood: dict[Slot, Slot] = {}
         try:
             Interpreter(self._model, self._job, self._cache, self._gatherer).interpret(template, understood)

@@ -3,12 +3,22 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 from autoagent.core.language import sentence_spans
 from autoagent.core.markdown import LIST_ITEM, inert
 from autoagent.fill.answers import Answer, Piece, Status
 from autoagent.fill.expand import Owned
 from autoagent.templates.slots import PROSE, Slot
+from autoagent.templates.template import LineEnd
+
+
+class Rendering(NamedTuple):
+    """The document without its footnotes. Each line has its owner, and its line in the template or else -1."""
+
+    text: str
+    owners: list[str]
+    sources: list[int]
 
 
 def _cited(piece: Piece, by_sentence: bool) -> str:
@@ -39,13 +49,15 @@ def _written(slot: Slot, answer: Answer, item_prefix: str) -> str:
     return re.sub(r"(?<!\\)\|", r"\\|", text) if slot.place == "cell" else text
 
 
-def render(owned: Sequence[Owned], answers: Mapping[Slot, Answer]) -> tuple[str, list[str]]:
-    """The document without its footnotes, and the owner of each line."""
+def render(owned: Sequence[Owned], answers: Mapping[Slot, Answer]) -> Rendering:
     parts = [one.part for one in owned]
     texts: list[str] = []
     for part, following in zip(parts, [*parts[1:], ""], strict=True):
         if isinstance(part, str):
             texts.append(part)
+            continue
+        if part.kind == "leave":
+            texts.append(part.written)
             continue
         answer, lead = answers[part], LIST_ITEM.match(texts[-1] if texts else "")
         goes_on = part.place == "heading" or (part.place != "cell" and isinstance(following, str) and following.strip())
@@ -54,4 +66,12 @@ def render(owned: Sequence[Owned], answers: Mapping[Slot, Answer]) -> tuple[str,
             answer = replace(answer, pieces=[*answer.pieces[:-1], last._replace(text=last.text.rstrip("."))])
         texts.append(_written(part, answer, lead[0] if lead else "- "))
     owners = [one.owner for one, text in zip(owned, texts, strict=True) for _ in range(text.count("\n"))]
-    return "".join(texts).rstrip() + "\n", owners
+    sources: list[int] = []
+    extra = 0  # lines that the values of the current line have added
+    for part, text in zip(parts, texts, strict=True):
+        if isinstance(part, LineEnd):
+            sources += [part.line, *[-1] * extra]
+            extra = 0
+        else:
+            extra += text.count("\n")
+    return Rendering("".join(texts).rstrip() + "\n", owners, sources)

@@ -30,6 +30,10 @@ def _cache_file(repo: str) -> Path:
     return user_cache_path("autoagent") / "models" / f"{repo.replace('/', '--')}.gguf"
 
 
+def is_downloaded() -> bool:
+    return any(_cache_file(repo).exists() for repo in BY_MERIT)
+
+
 def _download(repo: str, emit: Emit) -> Path:
     """The final name appears only when the file is whole."""
     target = _cache_file(repo)

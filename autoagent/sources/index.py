@@ -80,6 +80,11 @@ class Index:
             self._db.value(f"select 1 from {JOINED} where words match ? and {clause} limit 1", f'"{word}"', *values)
         )
 
+    def locations(self, phrase: str, scope: Scope) -> set[str]:
+        clause, values = scope.clause()
+        sql = f"select distinct s.location from {JOINED} where words match ? and {clause}"
+        return {row[0] for row in self._db.rows(sql, f'"{phrase}"', *values)}
+
     def by_meaning(self, query: str, scope: Scope, limit: int) -> list[int]:
         if not self.meaning or not (near := self.meaning.nearest(query, limit * 20)):
             return []

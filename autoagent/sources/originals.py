@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Collection, Iterator, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
 from autoagent.core.errors import Mistake, Refused, UsageError
 from autoagent.core.events import Emit, Notice, SourceFailed
@@ -12,18 +12,10 @@ from autoagent.sources.archive import Archive
 from autoagent.workspace.authorship import Authorship
 from autoagent.workspace.copies import Copies, Copy, Given
 from autoagent.workspace.files import MAX_FILE_BYTES, OWN_TEXT, Files
-from autoagent.workspace.paths import INSTRUCTIONS, OWN_FOLDERS, Workspace, is_litter, workspace_above
+from autoagent.workspace.paths import INSTRUCTIONS, OWN_FOLDERS, Workspace, free_name, is_litter, workspace_above
 from autoagent.workspace.versions import write_atomically
 
 NO_DOCUMENTS = (*(name.rstrip("/") for name in OWN_FOLDERS), "templates", "contexts", INSTRUCTIONS)
-
-
-def free_name(wanted: str, taken: Collection[str], root: Path) -> str:
-    path, number = wanted, 1
-    while path in taken or (root / path).exists():
-        number += 1
-        path = str(PurePosixPath(wanted).with_stem(f"{PurePosixPath(wanted).stem} ({number})"))
-    return path
 
 
 def _lies_in(origin: str, given: str) -> bool:
@@ -60,7 +52,8 @@ class Originals:
             folder = known[str(path)].folder if str(path) in known else "sources"
             if path.is_dir() and str(path) not in known:
                 wanted = f"sources/{path.name.lstrip('.~') or 'documents'}"
-                folder = free_name(wanted, [one.folder for one in known.values()], self._root)
+                present = (f"sources/{one.name}" for one in (self._root / "sources").glob("*"))
+                folder = free_name(wanted, {*(one.folder for one in known.values()), *present}.__contains__)
             self._copies.keep_given(Given(str(path), folder, seal("source", str(path))))
             origins.append(str(path))
         return list(dict.fromkeys(origins))
@@ -191,7 +184,7 @@ class Originals:
             return False
         path = copy.path if copy else self._workspace.relative(wanted)
         if not copy and not self._is_twin(path, data):
-            path = free_name(path, (), self._root)
+            path = free_name(path, lambda name: (self._root / name).exists())
         if not (self._root / path).exists():
             write_atomically(self._root / path, data)
         elif copy and copy.version != digest(data):

@@ -3,8 +3,9 @@
 import re
 
 from autoagent.core.markdown import LIST_ITEM, bare, cells, footnotes, headings, is_rule, mask_code, without
+from autoagent.templates.blanks import SLOT
 from autoagent.templates.slots import Slot
-from autoagent.templates.template import SLOT, Template
+from autoagent.templates.template import Template
 
 Line = list[str | Slot]
 
@@ -85,6 +86,8 @@ def problems(template: Template, document: str) -> list[str]:
     unchanged = {slot.words.casefold() for slot in template.slots}
     left = (" ".join(words.split()).strip(" .…") for words in SLOT.findall(mask_code(document)))
     found = [f"{{{words}}} is not filled in" for words in dict.fromkeys(left) if words.casefold() in unchanged]
+    blanks = dict.fromkeys(slot.written for slot in template.slots if re.search(r"[^\W_]", slot.written))
+    found += [f"{written} is not filled in" for written in blanks if written in document]
     wanted = {one.line: one for one in headings("\n".join(map(_shown, template.lines)))}
     starts, matched, position = [-1], [-1], 0
     for number in wanted:

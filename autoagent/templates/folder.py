@@ -7,9 +7,11 @@ from pathlib import Path
 
 from autoagent.core.errors import AgentError, Mistake
 from autoagent.core.events import Emit, Notice, TemplateSeen
-from autoagent.core.text import some
-from autoagent.templates.template import Template, parse
+from autoagent.core.text import decode, some
+from autoagent.templates.template import Template, parse, usable
 from autoagent.workspace.files import Files
+
+SUFFIXES = (".md", ".markdown", ".txt", ".docx")
 
 
 def starters() -> dict[str, Path]:
@@ -19,15 +21,36 @@ def starters() -> dict[str, Path]:
 
 def template_names(files: Files) -> list[str]:
     found = (path.removeprefix("templates/") for path in files.workspace.files("templates"))
-    return [name for name in found if name.lower().endswith(".md")]
+    return [name for name in found if name.lower().endswith(SUFFIXES)]
+
+
+def is_word(name: str) -> bool:
+    return name.lower().endswith(".docx")
+
+
+def template_text(name: str, data: bytes) -> str:
+    """A Word file's is its markdown twin."""
+    if not is_word(name):
+        return decode(data)
+    from autoagent.templates.word import WordTemplate
+
+    return WordTemplate(data).text
+
+
+def read_template(files: Files, name: str) -> Template:
+    path = f"templates/{name}"
+    return usable(parse(name, template_text(name, files.require(path)) if is_word(name) else files.text(path)))
 
 
 def find_name(typed: str, names: Collection[str]) -> str | None:
     """Forgives the folder, the suffix, the case and the separators."""
 
     def key(name: str) -> str:
-        return re.sub(r"[\s_-]+", " ", re.sub(r"^(?:\./)?templates/|\.md$", "", name.strip().casefold()))
+        return re.sub(
+            r"[\s_-]+", " ", re.sub(r"^(?:\./)?templates/|\.(?:md|markdown|txt|docx)$", "", name.strip().casefold())
+        )
 
+    typed = typed.strip().removeprefix("./").removeprefix("templates/")
     return typed if typed in names else next((name for name in names if key(name) == key(typed)), None)
 
 
@@ -52,6 +75,10 @@ class Folder:
         """On the `first` look a template is required only if something names it. After that, any new text is."""
         with self._files.workspace.writing:
             present = template_names(self._files)
+            for path in self._files.workspace.files("templates"):
+                if not path.lower().endswith(SUFFIXES) and path not in self._stamps:
+                    self._stamps[path] = 0, 0
+                    self._emit(Notice(f"Cannot use {path}: a template is a .md, .txt or .docx file."))
             for name in set(self.names) - set(present):
                 self._stamps.pop(name, None)
                 self._emit(TemplateSeen(name, None, False))
@@ -76,10 +103,12 @@ class Folder:
 
     def _look(self, name: str, asked: bool, first: bool) -> None:
         path, known = f"templates/{name}", self._seen.get(name)
-        text = self._files.text(path)
+        template = read_template(self._files, name)
+        text = template.text
+        for warning in template.warnings:
+            self._emit(Notice(f"{path}: {warning}."))
         if known and known.text == text and (known.required or not asked):
             return
-        template = parse(name, text)
         by_model = self._files.last_written(path) == self._files.version(path)
         implied = name.upper().startswith("USE_") or not (first or by_model)
         self._emit(TemplateSeen(name, text, asked or (implied if template.required is None else template.required)))

@@ -23,10 +23,11 @@ Kind = Literal[
     "title",
     "today",
     "file",
+    "leave",  # for a person to sign, or no blank at all
 ]
 
 TYPES: dict[str, Kind] = {"text": "", "string": "", "number": "number", "integer": "number", "date": "date"}
-TYPES |= {"name": "name", "period": "period", "list": "list", "choice": "choice"}
+TYPES |= {"leave": "leave", "name": "name", "period": "period", "list": "list", "choice": "choice"}
 TYPES |= {"yes/no": "yes/no", "yesno": "yes/no", "boolean": "yes/no", "bool": "yes/no"}
 COMPOSED = ("summary", "creative", "title", "today")  # written last, from the goal and the other slots
 PROSE = ("list", "text", "summary", "creative")  # made of several pieces
@@ -58,6 +59,7 @@ class Slot:
     repeat: int = 0  # the most copies of its section, row or item
     each: str = ""  # what there is one copy for
     line: int = 0
+    written: str = ""  # its blank as the template has it, where that is not in braces
     # Set while the template is filled.
     question: str = ""
     search: tuple[str, ...] = ()  # words that a source might use
@@ -128,7 +130,7 @@ def with_settings(slot: Slot, spec: dict[str, Any]) -> Slot:
     kind = TYPES.get(re.sub(r"[ _-]+(?:or )?", "/", str(spec.get("type", "text")).strip().lower()))
     if kind is None or (kind == "choice" and not choices):
         raise Mistake(
-            f"the type of {{{slot.words}}} must be text, name, number, date, period, yes/no, list, "
+            f"the type of {{{slot.words}}} must be text, name, number, date, period, yes/no, list, leave, "
             "or choice with choices"
         )
     if not kind:

@@ -8,13 +8,26 @@ from typing import Any
 from autoagent.core.errors import Mistake
 from autoagent.core.markdown import LIST_ITEM, bare, cells, headings, is_rule, mask_code
 from autoagent.sources.passages import Cell
+from autoagent.templates.blanks import FOUND, SLOT, with_slots
 from autoagent.templates.slots import Place, Slot, with_settings
 
 MAX_CHARACTERS = 200_000
 MAX_SLOTS = 500
-SLOT = re.compile(r"(?<![\\${])\{\{?(?![#.]\w)([^{}]*\w[^{}]*|\s*(?:\.\.\.|…)?\s*)\}\}?")
+KNOWN_KEYS = ("required", "output", "slots")
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?\n)??(?:---|\.\.\.)[ \t]*(?:\n|$)", re.S)
 _HEADING = re.compile(r"(#{1,6}) ")
+
+
+class LineEnd(str):
+    """A line break that knows which line of the template it ends."""
+
+    line: int
+
+    @classmethod
+    def of(cls, line: int) -> "LineEnd":
+        end = cls("\n")
+        end.line = line
+        return end
 
 
 @dataclass(frozen=True)
@@ -37,10 +50,12 @@ class Template:
     required: bool | None
     output: str
     lines: list[list[str | Slot]]
+    origins: list[int]  # each line's number as it was written, or -1 for one that was added
+    warnings: list[str]
 
     def parts(self, understood: Mapping[Slot, Slot]) -> tuple[Part, ...]:
         """The lines as a tree of repeating parts, with each slot as it was understood."""
-        return _tree([[part if isinstance(part, str) else understood[part] for part in line] for line in self.lines])
+        return _tree([[part if isinstance(part, str) else understood[part] for part in line] for line in self.lines], 0)
 
     @property
     def slots(self) -> list[Slot]:
@@ -97,38 +112,17 @@ def _specs(meta: dict[str, Any]) -> dict[str, dict[str, Any]]:
     return specs
 
 
-def _normalise(body: str) -> str:
-    """Every heading in the # form, every slot on one line, and the implied slots written out."""
-    for found in reversed([one for one in SLOT.finditer(mask_code(body)) if "\n" in one[0] and "\n\n" not in one[0]]):
-        body = body[: found.start()] + " ".join(body[found.start() : found.end()].split()) + body[found.end() :]
-    lines = [line.rstrip(" \t") + "  " * (line.endswith("  ") and "{" not in line) for line in body.split("\n")]
-    lines = [line if line.strip() else "" for line in lines]
-    outline, has_slots = headings("\n".join(lines)), bool(SLOT.search(mask_code(body)))
-    text = [n for n, line in enumerate(lines) if line and not any(h.line <= n < h.end for h in outline[:2])]
-    if not has_slots and len(outline) <= 1 and text and all(LIST_ITEM.match(lines[n]) for n in text):
-        indent = [len(lines[n]) - len(lines[n].lstrip()) for n in text]
-        for n, depth, following in zip(text, indent, [*indent[1:], 0], strict=True):
-            if following <= depth:
-                lines[n] = lines[n].rstrip() + (" {}" if lines[n].rstrip("*_ ")[-1] in "?:.？：" else ": {}")
-    for heading, after in reversed(list(zip(outline, [*outline[1:], None], strict=False))):
-        below = "\n".join(lines[heading.end : after.line if after else len(lines)])
-        hint = re.fullmatch(r"\s*<!--([^{}]*?)-->\s*", below)
-        if (hint or not below.strip(" \n-*_")) and not (after and after.level > heading.level):
-            slot = "{" + " ".join((hint[1] if hint else "").split()) + "}"
-            rule = ["---", ""] if not hint and below.strip() else []
-            lines[heading.end : after.line if after else len(lines)] = ["", slot, "", *rule]
-        if not lines[heading.line].lstrip().startswith((">", "- ", "* ")):
-            lines[heading.line : heading.end] = [f"{'#' * heading.level} {heading.text}"]
-    return "\n".join(lines).strip("\n")
-
-
 def _lead_in(text: str) -> str:
     return bare(SLOT.sub("…", LIST_ITEM.sub("", text))).strip(" :：-–—#>…")
 
 
 def _describe(line: str, found: re.Match[str], header: list[str], heading: str, above: str) -> Slot:
     """A slot, read together with its heading, row or list item."""
-    words, before, after = line[slice(*found.span(1))].strip(" .…"), line[: found.start()], line[found.end() :]
+    words, before, after = (
+        FOUND.sub("", line[slice(*found.span(1))]).strip(" .…"),
+        line[: found.start()],
+        line[found.end() :],
+    )
     place: Place
     if header:
         column = len(re.findall(r"(?<!\\)\|", before.strip().removeprefix("|")))
@@ -139,13 +133,15 @@ def _describe(line: str, found: re.Match[str], header: list[str], heading: str, 
     lead, rest = _lead_in(before), _lead_in(after).strip(" .")
     if _HEADING.match(line):
         return Slot(words, lead, "heading", heading)
+    if words and SLOT.search(before) and not bare(before).endswith((":", "：")):
+        return Slot(words, "", "inline", heading)  # the sentence's earlier blanks would only mislead
     if lead or rest:
         return Slot(words, f"{lead} … {rest}".strip() if rest else lead, "inline", heading)
     place = "item" if LIST_ITEM.match(line) else "block"
     return Slot(words, above or heading, place, heading)
 
 
-def _lines(body: str, specs: dict[str, dict[str, Any]]) -> Iterator[list[str | Slot]]:
+def _lines(body: str, specs: dict[str, dict[str, Any]], written: list[str]) -> Iterator[list[str | Slot]]:
     lines, masks = body.split("\n"), mask_code(body).split("\n")
     header: list[str] = []
     heading = above = ""
@@ -156,6 +152,8 @@ def _lines(body: str, specs: dict[str, dict[str, Any]]) -> Iterator[list[str | S
         at = 0
         for found in SLOT.finditer(masked):
             slot = _describe(line, found, header, heading, above)
+            if unbraced := FOUND.match(found[1]):
+                slot = replace(slot, written=written[int(unbraced[1])])
             spec = next((specs[name] for name in _names(slot) if name in specs), {})
             parts += [line[at : found.start()], with_settings(replace(slot, line=number), spec)]
             at = found.end()
@@ -172,7 +170,8 @@ def _level(line: list[str | Slot]) -> int:
     return len(found[1]) if found else 0
 
 
-def _tree(lines: list[list[str | Slot]], inside: Slot | None = None) -> tuple[Part, ...]:
+def _tree(lines: list[list[str | Slot]], first: int, inside: Slot | None = None) -> tuple[Part, ...]:
+    """`first` is the number of the first of these lines."""
     parts: list[Part] = []
     number = 0
     while number < len(lines):
@@ -185,19 +184,22 @@ def _tree(lines: list[list[str | Slot]], inside: Slot | None = None) -> tuple[Pa
             if not _level(line) and not (LIST_ITEM.match(str(line[0])) and str(lines[end][0])[: indent + 1].isspace()):
                 break
             end += 1
-        is_list = subject and subject.place == "item" and end == number + 1
+        is_list = subject and subject.place == "item" and len(line) == 3 and end == number + 1
         if subject and is_list:  # a lone repeating item is a list, whose items need no names
-            parts += [*(replace(subject, kind="list") if part is subject else part for part in line), "\n"]
+            parts += [
+                *(replace(subject, kind="list") if part is subject else part for part in line),
+                LineEnd.of(first + number),
+            ]
         elif subject and not (inside and inside in line):
-            parts.append(Repeat(subject, _tree(lines[number:end], subject)))
+            parts.append(Repeat(subject, _tree(lines[number:end], first + number, subject)))
         else:
-            parts += [*line, "\n"]
+            parts += [*line, LineEnd.of(first + number)]
             end = number + 1
         number = end
     return tuple(parts)
 
 
-def parse(name: str, text: str) -> Template:
+def parse(name: str, text: str, braces_only: bool = False) -> Template:
     """Raises Mistake with the cause."""
     if len(text) > MAX_CHARACTERS:
         raise Mistake(f"it is longer than the limit of {MAX_CHARACTERS:,} characters")
@@ -209,10 +211,23 @@ def parse(name: str, text: str) -> Template:
         raise Mistake("in its front matter, `required` must be true or false, and `output` a file's name")
     if len(SLOT.findall(mask_code(body))) + len(headings(body)) > 4 * MAX_SLOTS or body.count("\n") > 40 * MAX_SLOTS:
         raise Mistake(f"it has more than the limit of {MAX_SLOTS} slots")
-    lines = list(_lines(_normalise(body), specs))
-    template = Template(name, text, required in ("true", "yes", "on") if required else None, output, lines)
+    found, written = with_slots(body, braces_only)
+    lines = list(_lines("\n".join(line.text for line in found), specs, written))
+    is_required = required in ("true", "yes", "on") if required else None
+    warnings = []
+    if unknown := [key for key in meta if key not in KNOWN_KEYS]:
+        advice = f"it knows {', '.join(KNOWN_KEYS)}, and a slot's settings are indented under slots"
+        warnings.append(f"{', '.join(unknown)} in its front matter is ignored: {advice}")
+    template = Template(name, text, is_required, output, lines, [line.origin for line in found], warnings)
     if len(template.slots) > MAX_SLOTS:
         raise Mistake(f"it has more than the limit of {MAX_SLOTS} slots")
     if stray := set(specs) - {name for slot in template.slots for name in _names(slot)}:
         raise Mistake(f"its front matter describes {', '.join(sorted(stray))}, but no slot has those words")
+    return template
+
+
+def usable(template: Template) -> Template:
+    """Raises Mistake for one that would come back as it is."""
+    if not template.slots:
+        raise Mistake("it has no blank to fill; mark each as {words}, [words], ____, an empty cell or an empty section")
     return template

@@ -3,9 +3,9 @@
 import os
 import re
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from autoagent.core.errors import Mistake, UsageError
 
@@ -130,3 +130,12 @@ class Workspace:
 def workspace_above(file: Path) -> Workspace | None:
     """The nearest workspace that a file lies in."""
     return next((Workspace(parent) for parent in file.parents if (parent / ".autoagent").is_dir()), None)
+
+
+def free_name(wanted: str, is_taken: Callable[[str], bool]) -> str:
+    """The path itself, or else with a number."""
+    path, number = wanted, 1
+    while is_taken(path):
+        number += 1
+        path = str(PurePosixPath(wanted).with_stem(f"{PurePosixPath(wanted).stem} ({number})"))
+    return path

@@ -17,7 +17,8 @@ MOST_ATTACHMENTS = 50
 def read_mail(data: bytes, read: Callable[[bytes, str], Document]) -> Document:
     """`read` takes an attachment and its name."""
     message: Any = email.message_from_bytes(data.removeprefix(b"\xef\xbb\xbf"), policy=email.policy.default)
-    blocks: list[Block] = [Paragraph(f"{name}: {tidy(str(message[name]))}") for name in HEADERS if message[name]]
+    headers = "; ".join(f"{name}: {tidy(str(message[name]))}" for name in HEADERS if message[name])
+    blocks: list[Block] = [Paragraph(f"{headers}.")] if headers else []
     document = Document([Part("", blocks)], tidy(str(message["Subject"] or "")))
     if body := message.get_body(("html", "plain")):  # only the HTML keeps a table's columns
         text = body.get_content() if body.get_content_charset() else read(body.get_payload(decode=True), "").text
