@@ -1,13 +1,19 @@
 """Large archives, long runs and wide batches."""
 
+import io
 import itertools
 import json
 import random
 import statistics
 import time
+from datetime import date
 
 import numpy as np
+import openpyxl
 from common import cli, ms, prose, staged, table, timed, words
+from openpyxl.cell import WriteOnlyCell
+from papers import docx
+from pdf_pages import lines, pdf, row
 from stage import DONE, do, write
 
 import autoagent
@@ -81,6 +87,56 @@ def sheet(rows=200_000):
         yield f"`query_table` on {rows:,} rows", f"{first:.1f} s with the indexing, then {ms(second)}"
 
 
+def _ready(name, data):
+    """From the command's start to its result, and the most memory that any one process of the run had."""
+    with staged() as stage:
+        stage.put(f"sources/{name}", data)
+        stage.script = [do("search_files", directory="sources", query="total")]
+        memory = cli(stage, "run", "Read", "-c", "--offline")[2]
+        (journal,) = (stage.root / ".autoagent/runs").iterdir()
+        events = [json.loads(line) for line in journal.read_text().splitlines()]
+        assert not [event for event in events if event["type"] == "source_failed"]
+        began, ended = (
+            next(one["at"] for one in events if one["type"] == kind) for kind in ("command_started", "command_done")
+        )
+        return f"{ended - began:.1f} s, {memory:.0f} MB"
+
+
+def _report(pages):
+    """Each page has prose and a table."""
+    rng = random.Random(3)
+    texts = (
+        lines(50, 60, *(words(rng, 13) for _ in range(35)))
+        + "".join(
+            row(540 + 14 * n, (50, 300, 380, 460), words(rng, 2), *(f"{rng.randint(1, 99999):,}" for _ in range(3)))
+            for n in range(15)
+        )
+        for _ in range(pages)
+    )
+    return pdf(*texts)
+
+
+def _orders(rows):
+    book, rng = openpyxl.Workbook(write_only=True), random.Random(4)
+    sheet = book.create_sheet("Orders")
+    sheet.append(["Order", "Day", "Shop", "Paid", "Note"])
+    for n in range(rows):
+        paid = WriteOnlyCell(sheet, rng.randint(1, 99999) / 100)
+        paid.number_format = '"$"#,##0.00'
+        sheet.append([n, date(2026, n % 12 + 1, n % 28 + 1), f"Shop {n % 50}", paid, words(rng, 2)])
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def formats():
+    for pages in (300, 3000):
+        yield f"A PDF of {pages:,} full pages is ready", _ready("a.pdf", _report(pages))
+    for rows in (20_000, 200_000):
+        yield f"An xlsx file of {rows:,} rows is ready", _ready("a.xlsx", _orders(rows))
+    for size in (100_000, 1_000_000):
+        yield f"A docx file of {size:,} characters is ready", _ready("a.docx", docx(*prose(5, size).split("\n\n")))
+
+
 def long_run(steps=5000):
     with staged() as stage:
         for n in range(steps // 2):
@@ -131,5 +187,7 @@ def batch(rows=200):
 def main(*parts):
     table(
         ["Job", "Result"],
-        itertools.chain.from_iterable(globals()[part]() for part in parts or ("archive", "sheet", "long_run", "batch")),
+        itertools.chain.from_iterable(
+            globals()[part]() for part in parts or ("archive", "formats", "sheet", "long_run", "batch")
+        ),
     )

@@ -29,7 +29,7 @@ class Changes:
 
     def _text(self, path: str) -> str:
         with suppress(AgentError, OSError):
-            is_binary = path.lower().endswith(BINARY)
+            is_binary = path.lower().endswith((*BINARY, ".rtf", ".eml"))
             return extract(self._files.require(path), path).text if is_binary else self._files.text(path)
         return ""
 

@@ -104,7 +104,7 @@ def export(file: str, to: str, workspace: str | None) -> None:
 def _described(slot: "Slot") -> str:
     form = ", ".join(filter(None, [slot.kind, f"repeats for each {slot.each}" if slot.repeat else ""]))
     lines = [f"{slot.instruction}  [{form}]" if form else slot.instruction]
-    lines += [f"    written: {slot.written}"] if slot.written else []
+    lines += [f"    written: {slot.written}"] if slot.written.strip() else []
     lines += [f"    asks: {slot.full_question}"] if slot.question and slot.kind != "leave" else []
     return "\n".join(lines)
 

@@ -5,7 +5,8 @@ import unicodedata
 from functools import lru_cache
 
 CJK = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af\uf900-\ufaff]+")
-WORD = re.compile(r"[^\W_]+")
+RAISED_DIGITS = "⁰¹²³⁴⁵⁶⁷⁸⁹"
+WORD = re.compile(rf"[^\W_{RAISED_DIGITS}]+")
 _STOP_WORDS = """
     a about after all also an and any are as at be been before being both but by can could did do does each for from
     had has have he her him his how i if in into is it its many may me more most much my no not of on one or other our
@@ -52,6 +53,7 @@ def split_cjk(text: str) -> str:
     """Chinese, Japanese and Korean runs as overlapping pairs, so that two-character words can be found."""
     if text.isascii():
         return text
+    text = re.sub(f"[{RAISED_DIGITS}]", " ", text)  # a note's mark is no part of the word before it
     return CJK.sub(lambda run: f" {' '.join(run[0][i : i + 2] for i in range(max(1, len(run[0]) - 1)))} ", text)
 
 

@@ -21,7 +21,8 @@ BLANK = "\x02"
 def _words(markdown: str) -> str:
     """Without its markup, but with its markers."""
     kept = MARKER.sub(lambda marker: f"\x03{marker[1]}\x04", re.sub("[\ufffe\uffff]", "", plain(markdown)))
-    return bare(kept).replace("\x03", "[^").replace("\x04", "]")
+    kept = re.sub(r"_{3,}", lambda line: "\x05" * len(line[0]), kept)  # one that is left for a signature
+    return bare(kept).replace("\x03", "[^").replace("\x04", "]").replace("\x05", "_")
 
 
 def _own_part(line: str, unit: Unit) -> str:
@@ -107,7 +108,7 @@ class _Form:
         element = self._element(origin) if unit.in_body else unit.element
         if element.tag == f"{W}tr":
             self._row(element, line, shape)
-        elif line != shape:
+        elif line != shape and line.split() != (unit.lead + unit.text).split():
             notes = self._references if unit.in_body else lambda _: []
             set_text(element, _words(_own_part(line, unit)), _own_part(shape, unit).split(BLANK), notes)
         self._last = element if unit.in_body else self._last

@@ -45,6 +45,7 @@ _FIGURE = re.compile(
     rf"""(?=[0-9.{_FRACTIONS}]) (?:
       (?P<code> [0-9]{{1,3}}-[A-Z]\b (?![-'’]) )
     | (?P<fraction> (?:[0-9]{{1,9}}[ ]?)? [{_FRACTIONS}] )
+    | (?P<power> (?:(?P<times>[0-9]{{1,3}}(?:\.[0-9]{{1,15}})?)[ ]?[×x·][ ]?)? 10 (?P<up>⁻?[⁰¹²³⁴-⁹]{{1,2}}) )
     | (?P<scientific> [0-9](?:\.[0-9]{{1,15}})? [eE][-+]?[0-9]{{1,2}} \b )
     | [1-9][0-9]{{0,2}} (?:[ '’][0-9]{{3}}){{1,6}} (?:\.[0-9]+ | ,[0-9]{{1,2}})? (?![0-9]|[.,][0-9])
     | [0-9]+ (?:[.,][0-9]+)*
@@ -90,6 +91,9 @@ def _values(match: re.Match[str], mark: str, unit: Unit) -> list[Decimal]:
     digits = match[0]
     if match["code"] or sum(map(str.isdigit, digits)) > _MOST_DIGITS:
         return []
+    if match["power"]:
+        exponent = unicodedata.normalize("NFKC", match["up"]).replace("−", "-")
+        return [Decimal(match["times"] or 1).scaleb(int(exponent))]
     if match["fraction"]:
         return [int(digits[:-1] or 0) + Decimal(f"{unicodedata.numeric(digits[-1]):.3g}")]
     if match["scientific"] or digits.isdigit():
@@ -236,7 +240,7 @@ def quantities(text: str, words: bool = False) -> list[Quantity]:
 _CELL = re.compile(
     rf"""(?P<sign>[-–+])? (?P<outer>\()? (?:{CURRENCY_SYMBOL}[ ]*)? (?P<inner>\()? (?P<late>-)?
     (?P<digits> [0-9]{{1,3}} (?:[ '’][0-9]{{3}})+ (?:[.,][0-9]+)? | [0-9]+ (?:[.,][0-9]+)* | \.[0-9]+ )
-    (?P<exponent>[eE][-+]?[0-9]{{1,3}})? (?P<early>\))? (?:[ ]?(?:%|{CURRENCY_SYMBOL}))? (?P<closed>\))?""",
+    (?P<exponent>[eE][-+]?[0-9]{{1,3}})? (?P<early>\))? (?P<trailing>-)? (?:[ ]?(?:%|{CURRENCY_SYMBOL}))? (?P<closed>\))?""",
     re.X,
 )
 _DIGIT = re.compile(r"\d")
@@ -259,5 +263,5 @@ def parse_number(cell: str, decimal_comma: bool = False) -> Decimal | None:
         return None
     if match["exponent"]:
         value = value.scaleb(int(match["exponent"][1:]))
-    is_negative = brackets or match["late"] or match["sign"] in ("-", "–")
+    is_negative = brackets or match["late"] or match["trailing"] or match["sign"] in ("-", "–")
     return value.copy_negate() if is_negative else value

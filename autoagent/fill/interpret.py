@@ -175,7 +175,7 @@ class Interpreter:
         keys = [f"s{n}" for n in range(1, len(slots) + 1)]
         schema = keyed(keys, entry)
         lines = [
-            f"{key}: {slot.instruction}" + (f", written {slot.written}" if slot.written else "")
+            f"{key}: {slot.instruction}" + (f", written {slot.written}" if slot.written.strip() else "")
             for key, slot in zip(keys, slots, strict=True)
         ]
         text = prompt(

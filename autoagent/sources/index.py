@@ -26,7 +26,7 @@ class Scope:
     locations: Sequence[str] = ()
 
     def clause(self) -> tuple[str, list[Any]]:
-        sql = "s.kind in (select value from json_each(?))"
+        sql = "p.live and s.kind in (select value from json_each(?))"
         sql += " and (s.kind != 'web' or (s.fetched >= ? and (s.published = '' or s.published >= ?)))"
         values = [json.dumps(list(self.kinds)), self.fetched_after, self.published_since]
         if not self.locations:
@@ -90,7 +90,7 @@ class Index:
             return []
         clause, values = scope.clause()
         sql = "select p.id from passages p join sources s on s.id = p.source"
-        sql += f" where p.id in (select value from json_each(?)) and p.live and {clause}"
+        sql += f" where p.id in (select value from json_each(?)) and {clause}"
         allowed = {row[0] for row in self._db.rows(sql, json.dumps(near), *values)}
         return [number for number in near if number in allowed][:limit]
 

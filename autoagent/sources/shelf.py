@@ -73,7 +73,8 @@ class Shelf:
             self._budget.check_time()
             self._emit(Progress(f"{what} {path}", done, total))
 
-        return extract(self._files.require(path), path, runner=Runner(self._workers, report))
+        is_editable = path.lower().endswith(".json") and not path.startswith("sources/")  # so it is shown to the letter
+        return extract(self._files.require(path), "" if is_editable else path, runner=Runner(self._workers, report))
 
     def _read(self, path: str, stamp: str) -> Source:
         def check(done: int, total: int) -> None:

@@ -10,7 +10,7 @@ FOUND = re.compile(r"\x01(\d+)\x01")  # opens the words of a slot that had no br
 LONGEST_LABEL = 100
 _LINE = r"(?:\\?_){3,}|\.{5,}|…{2,}\.*|(?:\. ){4,}\.|＿{2,}"
 _BLANK = re.compile(
-    rf"""(?P<line>(?:{_LINE})(?:[ /.-]{{0,3}}(?:(?:\\?_){{2,}}|{_LINE}))*)(?:\ ?\((?P<hint>[^()\n]{{1,40}})\))?
+    rf"""(?P<line>(?:__[/.-]){{0,2}}(?:{_LINE}|__(?<=[/.-]__))(?:[ /.-]{{0,3}}(?:(?:\\?_){{2,}}|{_LINE}))*)(?:\ ?\((?P<hint>[^()\n]{{1,40}})\))?
     | (?<![\w\\\]!\[])\[(?![\^!\[@]|[ xX✓]?\])(?P<square>[^\[\]{{}}\n|]{{1,200}})\](?![(\[\]]|:\ \S*[/.]\w)
     | (?<![\\<])<<?(?P<angled>[^\W\d][^<>{{}}\n|=/@]{{0,120}}?)(?<!\ )>>?
     | 【(?P<wide>[^【】\n]{{1,60}})】""",
@@ -198,7 +198,9 @@ class Blanks:
                 len(text.split()) > 6 and bare(text).endswith(":") and after is not None and after not in starts
             )
             if is_open and not is_lead_in:
-                self.lines[number].text = f"{text.rstrip()} {self._slot()}"
+                self.lines[
+                    number
+                ].text = f"{text.rstrip()} {self._slot('', '' if bare(text).endswith(('?', '？')) else ' ')}"
 
 
 def _is_a_subheading(row: list[str]) -> bool:

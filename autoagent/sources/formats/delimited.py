@@ -37,7 +37,7 @@ def _rows(text: str, delimiter: str) -> Iterator[list[str]]:
 
 
 def read_csv(data: bytes, is_header: HeaderTest | None = None) -> Document:
-    text = decode(data)
+    text = re.sub(r"\A```\w*(?=\n)|\n```\s*\Z", "", decode(data))  # as pasted from a chat
     declared = re.match(r'"?sep=(.)"?[,;]*\n', text, re.I)
     text = "\n" + text[declared.end() :] if declared else text
     try:

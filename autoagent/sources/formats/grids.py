@@ -106,6 +106,8 @@ class _Reader:
         figures = [n for n, cell in enumerate(below) if _is_figure(cell) and not _YEAR.fullmatch(cell)]
         is_wider = sum(map(bool, head)) > max(sum(map(bool, row)) for row in body)
         is_placeholder = len(turns) > 1 and len({head[n] for n in turns}) == 1  # such as n/a, n/a
+        if len(turns) == 1 and after[0] - before[-1] == 2 and after[0] == wide[0]:
+            is_placeholder = not head[turns[0]].istitle() or len(head[turns[0]]) < 3 or "/" in head[turns[0]]
         return (is_wider or (bool(turns) and turns == figures)) and not is_placeholder
 
     def side_by_side(self, region: _Region) -> list[_Region]:
@@ -157,7 +159,17 @@ class _Reader:
             ):
                 break
             end += 1
-        return first, end
+        return first, end + self._is_units(rows[end : end + 3], columns)
+
+    def _is_units(self, rows: list[int], columns: list[int]) -> bool:
+        """Whether the first row has nothing but a short word over some columns of figures."""
+        if len(rows) < 2 or self.is_header or self.grid.at(rows[0], columns[0]):
+            return False
+        top, *below = (self.cells(row, columns) for row in rows)
+        units = [n for n, cell in enumerate(top) if cell]
+        return all(
+            len(top[n]) < 16 and not _is_figure(top[n]) and all(_is_figure(row[n]) for row in below) for n in units
+        )
 
     def _is_title(self, row: int, columns: list[int]) -> bool:
         return len(columns) > 1 and any(

@@ -2,6 +2,7 @@
 
 import email
 import email.policy
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -16,7 +17,8 @@ MOST_ATTACHMENTS = 50
 
 def read_mail(data: bytes, read: Callable[[bytes, str], Document]) -> Document:
     """`read` takes an attachment and its name."""
-    message: Any = email.message_from_bytes(data.removeprefix(b"\xef\xbb\xbf"), policy=email.policy.default)
+    data = re.sub(rb"=[ \t]+(?=\n)", b"=", re.sub(rb"\r\n?", b"\n", data.removeprefix(b"\xef\xbb\xbf")))
+    message: Any = email.message_from_bytes(data, policy=email.policy.default)
     headers = "; ".join(f"{name}: {tidy(str(message[name]))}" for name in HEADERS if message[name])
     blocks: list[Block] = [Paragraph(f"{headers}.")] if headers else []
     document = Document([Part("", blocks)], tidy(str(message["Subject"] or "")))

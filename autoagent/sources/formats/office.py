@@ -1,7 +1,9 @@
 """The formats that anydoc reads: docx, odt, odp, rtf, ods and xls. It knows their numbering, fields and equations."""
 
+import io
 import re
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 from typing import Any
 
 from autoagent.core.errors import Refused
@@ -42,12 +44,14 @@ class _Walker:
         self.links: dict[str, str] = {}
 
     def inline(self, pieces: Iterable[Any]) -> str:
-        return "".join(map(self._piece, pieces))
+        runs = groupby(pieces, lambda one: bool(one.style and one.style.strike))
+        texts = ((is_struck, "".join(map(self._piece, run))) for is_struck, run in runs)
+        return "".join(struck(text) if is_struck else text for is_struck, text in texts)
 
     def _piece(self, one: Any) -> str:
         match one.kind:
             case "text":
-                return struck(one.text) if one.style and one.style.strike else str(one.text)
+                return str(one.text)
             case "link":
                 words = self.inline(one.content)
                 if one.target.value.startswith(("http://", "https://")):
@@ -129,6 +133,15 @@ def read_rtf(data: bytes) -> Document:
     return read_text_document(re.sub(superscript, up, data), "rtf")
 
 
+def _remove(nodes: list[Any]) -> None:
+    from lxml import etree
+
+    for node in nodes:
+        node.tag = "removed"
+    if nodes:
+        etree.strip_elements(nodes[0].getroottree(), "removed", with_tail=False)
+
+
 def read_open_document(data: bytes, kind: str) -> Document:
     """anydoc leaves raised type, page headers and comments out, so they are first written into the text."""
     package = Package(data)
@@ -149,6 +162,7 @@ def read_open_document(data: bytes, kind: str) -> Document:
         for note in content.iter("{*}annotation")
     ]
     margins = [tidy("".join(one.itertext())) for one in styles.iter("{*}header", "{*}footer")] if kind == "odt" else []
+    _remove(list(content.iter("{*}annotation")))
     document = read_text_document(package.changed({"content.xml": content}), kind)
     document.parts[0].blocks.extend(Paragraph(f"Comment: {text}") for text in comments if text)
     document.parts[0].blocks.extend(margin_blocks(margins))
@@ -163,13 +177,27 @@ def margin_blocks(texts: Iterable[str]) -> list[Block]:
     ]
 
 
+def _as_shown(data: bytes, document: Document) -> bytes:
+    """An ods file without the comments and hidden rows that would pass for values."""
+    package = Package(data)
+    if not re.search(rb"annotation|visibility=", package.zip.read("content.xml")):
+        return data
+    content = package.xml("content.xml")
+    comments = list(content.iter("{*}annotation"))
+    rows = [row for row in content.iter("{*}table-row") if {"collapse", "filter"} & set(row.values())]
+    _remove(comments + rows)
+    document.gaps += [
+        f"its {name} are not read" for name, found in (("comments", comments), ("hidden rows", rows)) if found
+    ]
+    return package.changed({"content.xml": content})
+
+
 def read_other_workbook(data: bytes, kind: str, is_header: HeaderTest | None = None) -> Document:
     """xls and ods. What they hide is left out."""
-    import io
-
     from python_calamine import CalamineWorkbook, SheetVisibleEnum
 
-    walker, document = _Walker(data, kind), Document([], is_spreadsheet=True)
+    document = Document([], is_spreadsheet=True)
+    walker = _Walker(_as_shown(data, document) if kind == "ods" else data, kind)
     sheets = CalamineWorkbook.from_filelike(io.BytesIO(data)).sheets_metadata
     shown = [one.name for one in sheets if one.visible == SheetVisibleEnum.Visible]
     name, heading = next(iter(shown), ""), list[Block]()

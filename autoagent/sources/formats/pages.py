@@ -6,32 +6,51 @@ from contextlib import suppress
 from typing import Any
 from urllib.parse import urldefrag, urljoin
 
-from autoagent.core.text import one_line
+from autoagent.core.text import decode, one_line
 from autoagent.sources.document import Block, Document, Heading, Markdown, Paragraph, Part
 from autoagent.sources.formats.grids import Grid, Span, table_blocks
 from autoagent.sources.formats.marks import TICKED, UNTICKED, raised, struck, tidy
 from autoagent.sources.formats.packages import Package
+from autoagent.sources.formats.titles import title_of
 
 MAX_LINKS = 2000
 MOST_SPANNED = 1000  # rows or columns of one cell
+_RAISED = r"vertical-align:(?:super|[1-9]|top.*font-size)|position:relative.*(?:top:-|bottom:[\d.]*[1-9])"
 UNSEEN = "head, script, style, noscript, template, svg, nav, iframe, [hidden]"
 _BLOCKS = """address article aside blockquote caption center dd details div dl dt fieldset figcaption figure footer form
 h1 h2 h3 h4 h5 h6 header hr li main ol p pre section summary table td th tr ul"""
 BLOCKS = frozenset(_BLOCKS.split())
 
 
-def _as_seen(html: str) -> Any:
+def _class_looks(css: str) -> dict[str, str]:
+    """What plain class rules say of raised and struck type. Hiding is left to them: a script may undo it."""
+    looks: dict[str, str] = {}
+    for selectors, _, rules in (rule.rpartition("{") for rule in re.sub(r"\s+", "", css).split("}")):
+        if re.search(f"{_RAISED}|line-through", rules.lower()):
+            looks |= {name: rules for one in selectors.split(",") for name in re.findall(r"^\w*\.([\w-]+)$", one)}
+    return looks
+
+
+def _innermost_first(nodes: list[Any]) -> list[Any]:
+    """Each once, though it may match two selectors."""
+    return list({node.mem_id: node for node in nodes}.values())[::-1]
+
+
+def _as_seen(html: str, css: str) -> Any:
     """The page without what is hidden, and with raised, struck and ticked things written out."""
     from selectolax.lexbor import LexborHTMLParser
 
     tree = LexborHTMLParser(html)
-    for node in reversed(tree.css("sup, del, s, strike, input, select, [style]")):
-        style, given = (node.attributes.get("style") or "").replace(" ", "").lower(), node.attributes
+    looks = _class_looks(css + "".join(one.text() for one in tree.css("style")))
+    for node in _innermost_first(
+        tree.css("sup, del, s, strike, input, select, [style]" + (", span[class]" if looks else ""))
+    ):
+        given = node.attributes
+        rules = [given.get("style") or "", *(looks.get(name, "") for name in (given.get("class") or "").split())]
+        style = ";".join(rules).replace(" ", "").lower()
         if "display:none" in style and node.tag not in ("html", "body"):
             node.decompose()
-        elif node.tag == "sup" or (
-            re.search(r"vertical-align:(?:super|top.*font-size)", style) and node.tag not in BLOCKS
-        ):
+        elif node.tag == "sup" or (re.search(_RAISED, style) and node.tag not in BLOCKS):
             node.replace_with(raised(node.text()))
         elif node.tag in ("del", "s", "strike") or ("line-through" in style and node.tag not in BLOCKS):
             node.replace_with(struck(node.text()))
@@ -144,8 +163,8 @@ def _article(tree: Any) -> str:
     return found if len(found) > max(250, len(tidy(tree.body.text())) / 4) else ""
 
 
-def read_html_text(html: str, url: str = "") -> Document:
-    tree = _as_seen(re.sub(r"^\s*<\?xml[^>]*>", "", html))
+def read_html_text(html: str, url: str = "", css: str = "") -> Document:
+    tree = _as_seen(re.sub(r"^\s*<\?xml[^>]*>", "", html), css)
     if not tree.body:
         return Document([])
     links: dict[str, str] = {}
@@ -156,7 +175,7 @@ def read_html_text(html: str, url: str = "") -> Document:
                 links[link] = links.get(link) or one_line(anchor.text(), 100)
     title = next((tidy(one.text()) for tag in ("title", "h1") for one in tree.css(tag) if one.text().strip()), "")
     published = _declared_date(tree)
-    for node in reversed(tree.css(UNSEEN)):
+    for node in _innermost_first(tree.css(UNSEEN)):
         node.decompose()
     article = _article(tree) if url else ""
     return Document([Part("", [Markdown(article)] if article else list(_blocks(tree.body)))], title, published, links)
@@ -174,7 +193,8 @@ def read_epub(data: bytes) -> Document:
     book = package.xml(index)
     files = {one.get("id"): package.beside(index, one.get("href")) for one in book.iter("{*}item")}
     locked = {one.get("URI") for one in package.xml("META-INF/encryption.xml").iter("{*}CipherReference")}
-    document = Document([], tidy(book.findtext(".//{*}title") or ""))
+    sheets = (name for name in files.values() if name.endswith(".css") and name in package.names)
+    document, css = Document([]), "".join(package.zip.read(name).decode(errors="replace") for name in sheets)
     for number, chapter in enumerate((files[one.get("idref")] for one in book.iter("{*}itemref")), 1):
         if chapter in locked:
             document.gaps.append(f"section {number} is copy-protected")
@@ -182,5 +202,8 @@ def read_epub(data: bytes) -> Document:
         closed = re.sub(
             rb"<(title|script|a|span|div|p|td)((?:\s[^<>]*)?)/>", rb"<\1\2></\1>", package.zip.read(chapter)
         )
-        document.parts += [Part(f"section {number}", part.blocks) for part in read_html(closed).parts]
+        document.parts += [
+            Part(f"section {number}", part.blocks) for part in read_html_text(decode(closed), css=css).parts
+        ]
+    document.title = title_of(tidy(book.findtext(".//{*}title") or ""), "", document)
     return document

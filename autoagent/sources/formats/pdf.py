@@ -75,12 +75,12 @@ def _gaps(pages: list[Page]) -> list[str]:
     by_cause: dict[str, list[str]] = {}
     for number, page in enumerate(pages, 1):
         if page.fault:
-            by_cause.setdefault(f"is not read: {page.fault}", []).append(str(number))
+            by_cause.setdefault(f"not read, as {page.fault}", []).append(str(number))
         elif page.by_ocr:
             is_blurred = any(ILLEGIBLE in line.text for column in page.columns for line in column)
             rest = f", and parts are {ILLEGIBLE}" if is_blurred else ""
-            by_cause.setdefault(f"is a scan, read by OCR, which can mistake a character{rest}", []).append(str(number))
-    return [f"page {some(numbers, 12)} {cause}" for cause, numbers in by_cause.items()]
+            by_cause.setdefault(f"a scan, read by OCR, which can mistake a character{rest}", []).append(str(number))
+    return [f"p. {some(numbers, 12)}: {cause}" for cause, numbers in by_cause.items()]
 
 
 def _largest(blocks: list[Paragraph | Table], style: Style) -> str:

@@ -6,6 +6,8 @@ from bisect import bisect_left
 from dataclasses import dataclass
 from itertools import pairwise
 
+from autoagent.core.language import RAISED_DIGITS
+from autoagent.sources.formats.marks import raised
 from autoagent.sources.formats.pdf_words import SOFT_HYPHEN, Rule, Word
 
 CJK = re.compile("[\u2e80-\u9fff\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff]")
@@ -68,7 +70,7 @@ def has_date(text: str) -> bool:
 
 def is_figure(text: str) -> bool:
     """A number with its signs or short unit, or the dash that stands for none. A year or a date is not one."""
-    return _FIGURE.fullmatch(text) is not None and not has_date(text)
+    return _FIGURE.fullmatch(text.rstrip(RAISED_DIGITS)) is not None and not has_date(text)
 
 
 def has_currency_sign(text: str) -> bool:
@@ -199,6 +201,12 @@ def _signs_trail(runs: list[list[Word]]) -> bool:
     return sign.left - words[places[0] - 1].right < 0.65 * sign.size
 
 
+def _is_raised(before: Word, word: Word) -> bool:
+    """A power or a note's number."""
+    is_close = word.text.isdigit() and word.left - before.right < 0.25 * before.size
+    return is_close and before.base - word.base > 0.15 * before.size and word.size < 0.9 * before.size
+
+
 def _touch(before: Word, word: Word) -> bool:
     """Whether two pieces are one word. A raised digit is never part of the number before it."""
     if word.text[0].isdigit() and before.base - word.base > 0.15 * before.size:
@@ -215,7 +223,13 @@ def _cell(words: list[Word]) -> Cell:
     first = words[0]
     text = first.text
     for before, word in pairwise(words):
-        text += word.text if _touch(before, word) else " " + word.text
+        goes_on = (
+            text[-1] in RAISED_DIGITS and word.text.isdigit() and word.base == before.base and _touch(before, word)
+        )
+        if goes_on or _is_raised(before, word):
+            text += raised(word.text)
+        else:
+            text += word.text if _touch(before, word) else " " + word.text
     if len(words) <= 4 and _FIGURE.fullmatch(text):
         text = re.sub(r"^(\W) (?=[\d(—–-])|(?<=\() | (?=[)%])", r"\1", text)
     width = first.size if CJK.match(first.text) else first.right - first.left

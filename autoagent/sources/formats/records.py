@@ -58,7 +58,9 @@ def read_json(data: bytes) -> Document:
             while at < len(text) and text[at].isspace():
                 at += 1
     except json.JSONDecodeError as error:
-        raise Refused(f"it is not valid JSON (line {error.lineno}: {error.msg}); mend it, or name it .txt") from None
+        document = Document.of_text(text)
+        document.gaps.append(f"it is not valid JSON (line {error.lineno}: {error.msg}), so it is read as plain text")
+        return document
     except RecursionError:
         raise Refused(f"it is nested deeper than the limit of {MOST_DEPTH}") from None
     blocks = list(_blocks(values[0] if len(values) == 1 else values, []))
