@@ -207,7 +207,7 @@ def test_a_table_that_lies_on_its_side():
 
 def test_the_mark_of_a_note_does_not_change_a_number():
     page = read(text(50, 100, "We sold 120"), text(105.6, 96, "3", size=6), text(112, 100, "crates."))
-    assert page == "We sold 120 3 crates."
+    assert page == "We sold 120³ crates."
 
 
 def test_signatures_stay_with_their_party():

@@ -3,10 +3,12 @@
 import re
 from dataclasses import dataclass
 
+from autoagent.core.errors import Mistake
 from autoagent.core.markdown import LIST_ITEM, bare, cells, headings, is_rule, mask_code
 
 SLOT = re.compile(r"(?<![\\{])\{\{?(?![#.]\w)([^{}]*\w[^{}]*|\s*(?:\.\.\.|…)?\s*)\}\}?")
 FOUND = re.compile(r"\x01(\d+)\x01")  # opens the words of a slot that had no braces, and numbers its first form
+MAX_SLOTS = 500
 LONGEST_LABEL = 100
 _LINE = r"(?:\\?_){3,}|\.{5,}|…{2,}\.*|(?:\. ){4,}\.|＿{2,}"
 _BLANK = re.compile(
@@ -58,9 +60,11 @@ class Blanks:
 
     def __init__(self, lines: list[Line]) -> None:
         self.lines, self.written = lines, list[str]()
-        self._whole = "\n".join(line.text for line in lines)
+        self._whole = "\n".join(line.text for line in lines).casefold()
 
     def _slot(self, words: str = "", written: str = "") -> str:
+        if len(self.written) > 4 * MAX_SLOTS:  # some will turn out to be further room for another
+            raise Mistake(f"it has more than the limit of {MAX_SLOTS} slots")
         self.written.append(written)
         return f"{{\x01{len(self.written) - 1}\x01{' '.join(words.split())}}}"
 
@@ -89,12 +93,10 @@ class Blanks:
     def _is_markup(self, found: re.Match[str]) -> bool:
         """A link, a reference or an HTML tag."""
         if words := found["square"]:
-            return f"[{words.casefold()}]: " in self._whole.casefold() or not re.search(
-                r"[^\W\d]|_{3}|\.{3}|…|●", words
-            )
+            return f"[{words.casefold()}]: " in self._whole or not re.search(r"[^\W\d]|_{3}|\.{3}|…|●", words)
         if words := found["angled"]:
             tag = words.split()[0].lower()
-            return tag in _EMPTY_TAGS or f"</{tag}" in self._whole.lower() or bool(re.match(r"\w+:\S", words))
+            return tag in _EMPTY_TAGS or f"</{tag}" in self._whole or bool(re.match(r"\w+:\S", words))
         return False
 
     def _in_line(self, text: str, masked: str) -> str:

@@ -8,11 +8,10 @@ from typing import Any
 from autoagent.core.errors import Mistake
 from autoagent.core.markdown import LIST_ITEM, bare, cells, headings, is_rule, mask_code
 from autoagent.sources.passages import Cell
-from autoagent.templates.blanks import FOUND, SLOT, with_slots
+from autoagent.templates.blanks import FOUND, MAX_SLOTS, SLOT, with_slots
 from autoagent.templates.slots import Place, Slot, with_settings
 
 MAX_CHARACTERS = 200_000
-MAX_SLOTS = 500
 KNOWN_KEYS = ("required", "output", "slots")
 _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n(.*?\n)??(?:---|\.\.\.)[ \t]*(?:\n|$)", re.S)
 _HEADING = re.compile(r"(#{1,6}) ")

@@ -10,6 +10,7 @@ from autoagent.sources.document import Block, Paragraph, Table
 HeaderTest = Callable[[list[str]], bool]
 Rows = list[list[str]]
 LOOKED_AT = 50  # rows, for a table's shape
+MOST_GAPS = 8  # empty columns; with more, they only space one table out
 MOST_PAIRS = 40  # rows of a form; a longer table has a header
 _FIGURE = re.compile(r"(?:[A-Z]{1,3}\W{0,2}|\W{0,3})\d")
 _YEAR = re.compile(r"(?:19|20)\d\d(?:-\d\d){0,2}")
@@ -89,12 +90,14 @@ class _Reader:
         yield self.region(rows[start:], region.columns) if start else region
 
     def _begins_a_table(self, before: list[int], after: list[int], columns: list[int]) -> bool:
-        body = [self.cells(row, columns) for row in before if sum(map(bool, self.cells(row, columns))) > 1]
         wide = [row for row in after if sum(map(bool, self.cells(row, columns))) > 1]
-        if len(body) < 2 or len(wide) < 2 or wide[1] - wide[0] > 1:
+        if len(wide) < 2 or wide[1] - wide[0] > 1:
             return False
         head, below = self.cells(wide[0], columns), self.cells(wide[1], columns)
         if any(_is_figure(cell) and not _YEAR.fullmatch(cell) for cell in head):
+            return False
+        body = [self.cells(row, columns) for row in before[-10:] if sum(map(bool, self.cells(row, columns))) > 1]
+        if len(body) < 2:
             return False
         if (
             self.is_bold(wide[0], columns)
@@ -113,7 +116,8 @@ class _Reader:
     def side_by_side(self, region: _Region) -> list[_Region]:
         """An empty column parts two tables that differ in length, or have the same heads."""
         columns = region.columns
-        for at in (at for at in range(2, len(columns) - 1) if columns[at] - columns[at - 1] > 1):
+        gaps = [at for at in range(2, len(columns) - 1) if columns[at] - columns[at - 1] > 1]
+        for at in gaps if len(gaps) <= MOST_GAPS else ():
             left, right = self.region(region.rows, columns[:at]), self.region(region.rows, columns[at:])
             heads = [self.cells(one.rows[self._header_at(one)], one.columns) for one in (left, right)]
             has_labels = not any(_is_figure(self.grid.at(row, columns[at])) for row in right.rows[:LOOKED_AT])
