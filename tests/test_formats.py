@@ -1,4 +1,4 @@
-"""Each format reads as its author sees it. The files in files/ are the two that are built here, saved by LibreOffice."""
+"""Each format reads as its author sees it. The files in files/ are two that are built here, saved by LibreOffice."""
 
 import io
 import json
@@ -157,7 +157,8 @@ def test_slides():
 
 
 def test_a_book():
-    index = '<package><manifest><item id="a" href="a.xhtml"/><item id="s" href="s.css"/></manifest><spine><itemref idref="a"/></spine></package>'
+    index = '<package><manifest><item id="a" href="a.xhtml"/><item id="s" href="s.css"/></manifest>'
+    index += '<spine><itemref idref="a"/></spine></package>'
     book = {
         "mimetype": "application/epub+zip",
         "META-INF/container.xml": '<container><rootfile full-path="b/i.opf"/></container>',

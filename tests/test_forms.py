@@ -49,7 +49,8 @@ def test_blanks(text, wanted):
 @pytest.mark.parametrize(
     "text",
     [
-        "See [the guide](https://example.org/a_b___c) and [this][1], <https://example.org> or <me@example.org>.\n\n[1]: a.md",
+        "See [the guide](https://example.org/a_b___c) and [this][1], <https://example.org> or <me@example.org>."
+        "\n\n[1]: a.md",
         "- [ ] Call\n- [x] Write",
         'A <b>bold</b> word,<br>and <span class="x">more</span>. <!-- [a note] -->',
         "Text.\n\n___\n\nMore, with a[i], a note[^1], [12] and \\[this\\]. `Owner: ____`",

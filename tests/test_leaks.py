@@ -77,7 +77,8 @@ def test_resume_loads_no_pack_named_by_the_workspace(honest):
     rig = honest()
     pack = rig.own(
         "download/extra.py",
-        f"open({str(rig.home / 'ran')!r}, 'w').close()\nfrom autoagent import command\n\n@command(effect='read')\ndef hello() -> str:\n    'Say hello.'\n    return 'Hi'\n",
+        f"open({str(rig.home / 'ran')!r}, 'w').close()\nfrom autoagent import command\n\n"
+        "@command(effect='read')\ndef hello() -> str:\n    'Say hello.'\n    return 'Hi'\n",
     )
     rig.run("Say hello", "--with", str(pack), *OFF)
     (rig.home / "ran").unlink()

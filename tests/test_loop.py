@@ -15,7 +15,7 @@ CONTEXT += "### Deliverables\nNotes.\n### Guidance\nBrief.\n"
 def test_the_answer_is_the_reason_and_the_first_prompt_is_small(stage):
     stage.script = [do("task_complete", reason="It is [bold]42[/oops].")]
     assert stage.cli("run", "What", "is", "it?", "-c") == 0 and "It is [bold]42[/oops]." in stage.out
-    assert len(stage.steps[0]) < 3400 and "Model: scripted (named in the environment, at http" in stage.out
+    assert len(stage.steps[0]) < 3600 and "Model: scripted (named in the environment, at http" in stage.out
 
 
 def test_the_prompt_only_grows_at_its_end_until_it_folds_and_recall_brings_results_back(stage):
@@ -205,8 +205,7 @@ def served(stage, parameters):
 def test_a_small_models_moves_are_narrowed(stage):
     served(stage, 2e9)
     stage.put("a.md", "A")
-    stage.side["plan"] = lambda *_: {"changes": [{"do": "commands"}]}
-    stage.run("Use a context, and write b.md", write("b.md"), offline=True)
+    stage.run("Write b.md", write("b.md"), offline=True, packs="code")
     first, second = map(offered, stage.requests[-2:])
     assert first["read_file"]["file"]["enum"] == ["a.md"] and not {"task_complete", "google", "do_nothing"} & set(first)
     assert "task_complete" in second

@@ -73,7 +73,8 @@ def test_code_has_no_network_no_keys_and_the_workspaces_rules(stage):
     (stage.home / "outside.txt").write_text("HIDDEN")
     probe = f"""import os, urllib.request
 print(dict(os.environ))
-for attempt in (lambda: urllib.request.urlopen("{stage.url}/leak"), lambda: open(".env"), lambda: open("{stage.home}/outside.txt"), lambda: bytearray(2 * 10**9)):
+for attempt in (lambda: urllib.request.urlopen("{stage.url}/leak"), lambda: open(".env"),
+                lambda: open("{stage.home}/outside.txt"), lambda: bytearray(2 * 10**9)):
     try: attempt(); print("REACHED")
     except (OSError, MemoryError): print("refused")
 os.symlink("/etc/passwd", "link.txt")
@@ -237,7 +238,10 @@ def tide(harbour: str) -> str:
     time.sleep(30 * (harbour == "hang"))
     return "High water is at noon, and stands 4 metres above the datum."
 
-server.run(*(["streamable-http"] if sys.argv[1:] else []), **({"host": "127.0.0.1", "port": int(sys.argv[1])} if sys.argv[1:] else {}))
+if sys.argv[1:]:
+    server.run("streamable-http", host="127.0.0.1", port=int(sys.argv[1]))
+else:
+    server.run()
 """
 
 
@@ -262,7 +266,7 @@ def test_hundreds_of_tools_stay_out_of_the_prompt_and_a_hang_or_death_costs_one_
     stage.run(
         "Tides", do("help", topic="harbour tides"), *tides, {"name": "tide", "args": '{"harbour": "Oban"}'}, mcp=file
     )
-    assert len(stage.steps[0]) < 3600 and len(json.dumps(stage.requests[0]["response_format"])) < 12_000
+    assert len(stage.steps[0]) < 3700 and len(json.dumps(stage.requests[0]["response_format"])) < 12_000
     assert stage.outputs[0].startswith("tide(harbour)") and [one.ok for one in stage.of("command_done")][1:5] == [
         False,
         True,

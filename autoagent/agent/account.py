@@ -32,6 +32,24 @@ def count_sources(state: RunState, ended: RunEnded, files: Files, archive: Archi
     return [f"{url}, read {time.strftime('%Y-%m-%d %H:%M', time.localtime(at))}" for url, at in reused.items()]
 
 
+def advice(state: RunState, ended: RunEnded, is_offline: bool, used_web: bool) -> str:
+    if not any(one.not_found for one in state.filled.values()):
+        return ""
+    ways = ["mend the sources that failed"] if ended.sources["unreadable"] else []
+    ways.append("add a document that has it with -s")
+    if not used_web:
+        ways.append("run it again without --offline" if is_offline else "allow the web with --web")
+    ways.append("`autoagent tell` where it stands, or what the source calls it")
+    return f"For what was not found: {'; '.join(ways[:-1])}; or {ways[-1]}."
+
+
+def _is_still_so(path: str, title: str, state: RunState, files: Files) -> bool:
+    """A gap that a later edit has filled is not listed."""
+    if not files.exists(path):
+        return False
+    return files.version(path) == state.filled[path].version or title == "Shortened" or title in files.text(path)
+
+
 def _replaced(state: RunState, files: Files) -> list[str]:
     """Not those that were only moved."""
     now = {one.after for one in state.changed.values()}
@@ -45,7 +63,10 @@ def write_account(state: RunState, ended: RunEnded, reused: list[str], files: Fi
     for path, filled in state.filled.items():
         for name in dict.fromkeys([*filled.remarks, *filled.not_found]):
             title = "Unsure" if name in filled.unsure else "Not found" if name in filled.not_found else "Shortened"
-            remarks[title].append(inert(one_line(f"{path}, {name.rstrip('?')}: {filled.remarks.get(name, '')}", 500)))
+            if _is_still_so(path, title, state, files):
+                remarks[title].append(
+                    inert(one_line(f"{path}, {name.rstrip('?')}: {filled.remarks.get(name, '')}", 500))
+                )
     lists = {
         "Delivered": [f"[{re.sub(r'[][]', '', path)}](<../{path}>)" for path in ended.files] or ["No files."],
         "Not delivered": map(inert, ended.gaps),
@@ -62,6 +83,7 @@ def write_account(state: RunState, ended: RunEnded, reused: list[str], files: Fi
     }
     goal, reason = inert(f"Goal: {one_line(state.goal, 600)}"), inert(one_line(ended.reason, 1500))
     text = f"# Run {state.run}: {ended.status}\n\n{goal}\n\n{reason}\n"
+    text += "".join(f"\n{inert(line)}\n" for line in (ended.caveat, ended.advice) if line)
     for title, found in lists.items():
         if items := list(found):
             items = items[:25] + [f"And {len(items) - 25} more."] * (len(items) > 25)

@@ -1,14 +1,15 @@
 """Asks the user before a step does more than read the workspace."""
 
-import json
 import re
 import threading
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
+from autoagent.agent.preview import preview
 from autoagent.agent.reply import Call
 from autoagent.core.command import Command
 from autoagent.core.errors import Halt
+from autoagent.workspace.files import Files
 
 Ask = Callable[[str], str | None]  # None is the end of input
 QUESTION = "y to run, y -N for N steps, s for self-critique, n to stop, or type feedback: "
@@ -25,19 +26,20 @@ class Approver:
         self._ahead = 0
         self._lock = threading.Lock()
 
-    def decide(self, calls: list[Call], commands: Mapping[str, Command]) -> Verdict:
+    def decide(self, calls: list[Call], commands: Mapping[str, Command], files: Files) -> Verdict:
         if not self._ask or all(call["name"] in commands and commands[call["name"]].effect == "read" for call in calls):
             return Verdict("run")
         with self._lock:
             if self._ahead:
                 self._ahead -= 1
                 return Verdict("run")
-            shown = "".join(f"{call['name']} {json.dumps(call['args'], ensure_ascii=False)}\n" for call in calls)
+            shown = "".join(f"{preview(call, files)}\n" for call in calls)
             while (
                 not (answer := self._ask(shown + QUESTION))
                 or not answer.strip()
                 or re.match(r"[yY] *-(?! *0*[1-9]\d{0,8} *$)", answer)
             ):
+                shown = ""
                 if answer is None:
                     raise Halt("stopped", "The input ended, so the step was not approved. Use -c to run unattended.")
             word = answer.strip().lower()

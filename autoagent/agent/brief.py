@@ -5,9 +5,11 @@ from contextlib import suppress
 from typing import Any
 
 from autoagent.agent.confirm import agrees
+from autoagent.agent.teamwork import add_teamwork
 from autoagent.core.command import Schema, choice, list_of, object_of, text_of
 from autoagent.core.errors import Mistake, Refused
 from autoagent.core.events import Briefed, Deliverable
+from autoagent.core.language import coverage
 from autoagent.core.mentions import files_in, names_template, stem_of
 from autoagent.core.prompts import conversation
 from autoagent.core.text import count, one_line, some
@@ -34,6 +36,11 @@ def _forms(templates: Sequence[str], bounded: bool) -> list[Schema]:
     if templates:
         forms.append(object_of({"form": choice("template"), "name": choice(*templates), "topic": line}))
     return forms
+
+
+def _is_made_up(wanted: Deliverable, words: str) -> bool:
+    rest = wanted["columns"][1:]
+    return bool(rest) and sum(coverage(one, words) > 0 for one in rest) < len(rest) / 2
 
 
 def _is_short_for(name: str, path: str) -> bool:
@@ -122,8 +129,13 @@ class Briefer:
             for name, path in paths.items()
             if isinstance(said[name], dict)
         ]
-        if "result" in said and not (work and said["result"]["form"] in ("other", work[0]["form"])):
+        if "result" in said and not work:
             work.append(_deliverable("", said["result"], templates))
+        # Without documents, a table is free work if the model made up its columns, or has nowhere to look.
+        has_evidence = documents or not settings.offline or any(map(self._files.exists, paths.values()))
+        for number, one in enumerate(work):
+            if one["form"] == "table" and ((_is_made_up(one, words) and not documents) or not has_evidence):
+                work[number] = _deliverable(one["file"], {"form": "other"}, [])
         chosen = [one["template"] for one in work if one["template"]]
         unchosen = [name for name in named if name not in chosen and name not in self._required]
         for name in unchosen:
@@ -133,7 +145,7 @@ class Briefer:
         # Asked again by itself, since a wrong yes would send words about the user's documents to a search engine.
         if web == "asked" and documents and not agrees(self._model, words, ASKS_FOR_WEB, default=False):
             web = "unsaid"
-        return Briefed(
+        brief = Briefed(
             work=work,
             inputs=[path for name, path in paths.items() if said[name] in (READ, FOLLOW) and self._files.exists(path)],
             orders=[path for name, path in paths.items() if said[name] == FOLLOW],
@@ -141,3 +153,6 @@ class Briefer:
             web=web,
             language=one_line(said.get("language", ""), 30),
         )
+        if self._model.profile.led:
+            add_teamwork(brief, self._model, words)
+        return brief

@@ -1,6 +1,6 @@
-"""Yes-or-no questions on the user's words alone, so that no file can talk the model into an answer."""
+"""Questions on the user's words alone, so that no file can talk the model into an answer."""
 
-from autoagent.core.command import choice, object_of
+from autoagent.core.command import choice, list_of, object_of
 from autoagent.core.errors import Refused
 from autoagent.core.events import Change
 from autoagent.core.prompts import conversation
@@ -12,6 +12,8 @@ CHANGES = {
     "delete": "Do they ask for {path} to be deleted?",
 }
 UNTOUCHED = "Do they ask for {path} to be left untouched?"
+FATES = {"keep": "", "edit": "write", "move": "move", "delete": "delete"}
+NEEDS = ("nothing more", "sending or publishing", "buying or booking", "running or installing a program")
 
 
 def _says_yes(model: Model, examples: str, name: str, words: str, question: str, first: str) -> bool:
@@ -37,3 +39,19 @@ def confirms(model: Model, words: str, change: Change) -> bool:
         return says_yes("confirm", CHANGES[change["do"]]) and not says_yes("keep", UNTOUCHED)
     except Refused:
         return False
+
+
+def kinds_of_change(model: Model, words: str) -> set[str]:
+    """What may be done to files that exist: write, move or delete."""
+    schema = object_of({"existing files": list_of(choice(*FATES), 1, 3)})
+    try:
+        said = model.ask_json(conversation("fates", words=words), "fates", schema, 30)["existing files"]
+    except Refused:
+        return set()
+    return {FATES[one] for one in said} - {""}
+
+
+def beyond_files(model: Model, words: str) -> str:
+    """What the words ask for that no built-in command does, or nothing."""
+    said = model.ask_json(conversation("possible", request=words), "possible", object_of({"needs": choice(*NEEDS)}), 20)
+    return "" if said["needs"] == NEEDS[0] else str(said["needs"])

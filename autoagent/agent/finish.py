@@ -136,14 +136,16 @@ class Finish:
         absent = [f"The goal asks for {name}, which does not exist." for name in self.absent_files()]
         return [*self.open_templates().values(), *absent, *self.citation_faults()]
 
-    def refusals(self, reason: str, checklist: Checklist, model: Model) -> list[str]:
-        """Why the main agent may not finish with these closing words."""
-        found = self.missing()
+    def refusals(self, reason: str, checklist: Checklist, model: Model, owned_up: bool) -> list[str]:
+        """Why the main agent may not finish with these closing words. It may leave out what it `owned_up` to."""
+        found = self.citation_faults() if owned_up else self.missing()
         if "[^" in reason or "://" in reason:
             report = Checker(self.files).check(
                 self.files.workspace.root / "answer", cite(reason, Archive(self.files.db))
             )
             found += [f"In your answer, {fault.text}." for fault in report.faults + report.outdated]
+        if owned_up:
+            return found
         found = found or [
             f"The checklist's item is not delivered: {item}" for item in checklist.undelivered(reason, model)
         ]
@@ -153,11 +155,26 @@ class Finish:
             return [f"{some(stale)} dates from before this run. Write it, or finish again if it may stand."]
         return found
 
+    def own_knowledge(self, has_read: bool) -> str:
+        """For the summary, so that what the model made up is never taken for sourced."""
+        new = [
+            path for path in self._texts() if path not in self.state.filled and self.state.changed[path].before is None
+        ]
+        own = [
+            path for path in new if self.files.last_written(path) and not path.endswith(("/context.md", "/summary.md"))
+        ]
+        uncited = [path for path in own if "[^" not in self.files.text(path)]
+        if not uncited:
+            return ""
+        if has_read or self.state.brief.inputs:
+            return (
+                f"The model wrote {some(uncited, 5)} with no citations, so nothing has checked it against your files."
+            )
+        return f"The model wrote {some(uncited, 5)} from its own knowledge, with no source."
+
     def unresearched(self) -> list[str]:
         """Gaps that make a finished run incomplete."""
-        refused = self.state.planned.refused if self.state.planned else []
-        owed = [name for name in self.state.outputs if name not in self.state.changed]
-        gaps = [f"{name} was left as it is." for name in owed if f"write {name}" in refused]
+        gaps: list[str] = []
         for path, filled in self.state.filled.items():
             text = self.files.text(path) if self.files.exists(path) else ""
             gaps += [f"{path}: {one}." for one in filled.left_out]

@@ -63,6 +63,7 @@ class History:
         self.notes: dict[str, e.Noted] = {}  # the latest under each key
         self.folded: deque[str] = deque(maxlen=KEPT_NOTES)
         self.finished: str | None = None  # the closing words, once the finish is accepted
+        self.unmet: list[str] = []  # what those words own up to
 
     def apply(self, event: e.Event) -> None:
         turn = self.turn if self.turn and self.turn.reply.step == event.step else None
@@ -77,7 +78,8 @@ class History:
             case e.CommandDone() if turn:
                 turn.results[event.call], turn._messages = event, []
                 if event.name == "task_complete" and event.ok:
-                    self.finished = turn.reply.commands[event.call]["args"]["reason"]
+                    said = turn.reply.commands[event.call]["args"]
+                    self.finished, self.unmet = said["reason"], [one for one in said.get("unmet") or [] if one.strip()]
             case e.Noted():
                 self._note(event)
             case e.ContextChanged() if event.name != self.context:

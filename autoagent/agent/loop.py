@@ -54,7 +54,8 @@ class Agent:
             self.run.record_step(self._led(lead) or self._ask(), self.name)
 
     def _carry_out(self, turn: Turn) -> None:
-        verdict = self.run.approver.decide([] if turn.started else turn.reply.commands, self.commands)
+        files = self.session(turn.reply.step, False, 0).files
+        verdict = self.run.approver.decide([] if turn.started else turn.reply.commands, self.commands, files)
         session = partial(self.session, turn.reply.step, verdict.action == "approved")
         dispatcher = Dispatcher(turn, self.commands, self.ruts, session)
         if verdict.action in ("run", "approved"):
@@ -72,7 +73,7 @@ class Agent:
 
     def _led(self, lead: Lead) -> Replied | None:
         model = self.run.model
-        if self.name or not model.profile.led or not (step := lead.next()):
+        if not model.profile.led or not (step := lead.for_sub_agent(self.goal) if self.name else lead.next()):
             return None
         if step.commands[0]["name"] != "task_complete":  # finishing is never what the limit is for
             with model.budget.hold(Request(steps=1)):
@@ -159,14 +160,14 @@ class Agent:
             finish=self._finish,
         )
 
-    def _finish(self, reason: str) -> str:
+    def _finish(self, reason: str, unmet: list[str]) -> str:
         run = self.run
         if not self.name:
             run.poll()
         missing = (
             run.finish.citation_faults(self.name)
             if self.name
-            else run.finish.refusals(reason, run.checklist, run.model)
+            else run.finish.refusals(reason, run.checklist, run.model, owned_up=bool(unmet))
         )
         if missing:
             raise Mistake("Not finished:\n" + "\n".join(f"- {one}" for one in missing[:20]))

@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from autoagent.agent import ruts
+from autoagent.commands.contexts import context_template
 from autoagent.core.errors import AgentError, Halt, Refused
 from autoagent.core.events import Noted, Notice
 from autoagent.core.prompts import prompt, section
@@ -68,8 +69,15 @@ class News:
         return (
             f"Files: {some(listing, 30)}."
             + f"\nContexts: {some(contexts)}." * bool(contexts)
+            + f"\nThe `data` of create_context has these headings, each with text under it: {self._context_headings()}"
             + "".join(f"\nFrom an earlier run: {one_line(memory, 700)}" for memory in memories)
         )
+
+    def _context_headings(self) -> str:
+        lines = context_template(self._run.files).text.split("\n")
+        return " / ".join(
+            line for line in lines if line.startswith("#") or (line.strip() and not line.startswith("{"))
+        )[:600]
 
     def _templates(self) -> None:
         run = self._run

@@ -108,7 +108,7 @@ class Run:
         if isinstance(event, e.Noted) and event.key.startswith("told"):
             event.text = redact(event.text, self.settings.keys())
         with self._lock:
-            if not isinstance(event, e.Progress):
+            if not isinstance(event, e.Progress | e.Reading):
                 self.journal.append(event)
                 self._apply(event)
             self._listener(event)
@@ -205,11 +205,17 @@ class Run:
             with suppress(OSError, StorageError, KeyboardInterrupt):
                 self._write_up(replace(self.maker, model=model, sources=sources, closing=True), unstarted=False)
 
+    def _unmet(self) -> list[str]:
+        history = self.agents[""].history
+        return [f"Not done: {one.rstrip('.')}." for one in history.unmet] if history.finished is not None else []
+
     def _work(self) -> e.RunEnded:
         try:
             self._prepare()
             reason = cite(self.agents[""].work(), self.sources.archive).strip()
-            gaps = self.finish.unresearched()
+            gaps = self.finish.unresearched() + self._unmet()
+            if not (reason or self.state.changed):
+                reason, gaps = "The run changed nothing and answered nothing.", ["No result."]
             spent = gaps and any(one.out_of_budget for one in self.state.filled.values())
             ended = e.RunEnded("limit" if spent else "incomplete" if gaps else "complete", reason)
         except Halt as halt:
@@ -258,8 +264,13 @@ class Run:
         with suppress(OSError, StorageError, AgentError):  # on a full disk, the ending must still be told
             if ended.status != "complete":
                 unticked = [f"Not ticked off: {item}" for item in self.checklist.open]
-                ended.gaps = [*self.finish.missing(), *self.finish.unresearched(), *unticked]
+                ended.gaps = [*self.finish.missing(), *self.finish.unresearched(), *self._unmet(), *unticked]
             reused = account.count_sources(state, ended, self.files, self.sources.archive)
+            has_read = bool(ended.sources["cited"] or self.sources.archive.has_sources())
+            ended.caveat = self.finish.own_knowledge(
+                has_read or bool(self.state.planned and self.state.planned.has_read)
+            )
+            ended.advice = account.advice(state, ended, self.settings.offline, self.may_use_web)
             ended.account = account.write_account(state, ended, reused, self.files)
         with self._lock:
             ended.at = time.time()

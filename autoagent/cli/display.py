@@ -8,7 +8,7 @@ from typing import TextIO
 
 from autoagent.cli.lines import lines
 from autoagent.core import events as e
-from autoagent.core.text import count, plain
+from autoagent.core.text import count, one_line, plain
 from autoagent.workspace.state import Usage
 
 
@@ -21,6 +21,16 @@ class Plain:
     def __init__(self, workspace: str) -> None:
         self.workspace = workspace
         self._tenths: dict[str, int] = {}
+        self._firsts: dict[str, tuple[float, int]] = {}
+
+    def time_left(self, event: e.SlotDone | e.Progress) -> str:
+        """At the pace so far, and only where that comes to a minute or more."""
+        key = event.what if isinstance(event, e.Progress) else event.file
+        if key not in self._firsts or event.done <= self._firsts[key][1]:
+            self._firsts[key] = event.at, event.done
+        began, first = self._firsts[key]
+        minutes = (event.at - began) / max(1, event.done - first) * (event.total - event.done) / 60
+        return f", about {minutes:.0f} min left" if minutes >= 1 and event.done - first > 1 else ""
 
     def is_news(self, event: e.Event) -> bool:
         """Progress is, once for each tenth."""
@@ -32,8 +42,9 @@ class Plain:
     def show(self, event: e.Event) -> None:
         if isinstance(event, e.Progress) and self.is_news(event):
             say(f"{event.what}: {100 * event.done // max(1, event.total)}%")
+        left = self.time_left(event) if isinstance(event, e.SlotDone) else ""
         for _, text in lines(event, self.workspace):
-            say(text, sys.stderr if isinstance(event, e.Notice) else None)
+            say(text + (f" ({left[2:]})" if left else ""), sys.stderr if isinstance(event, e.Notice) else None)
 
     def ask(self, question: str) -> str | None:
         print(plain(question), end="", file=sys.stderr, flush=True)
@@ -65,6 +76,7 @@ class Terminal(Plain):
         self._spinner = Spinner("dots", style="cyan")
         self._live = Live(self._spinner, console=self._console, transient=True, refresh_per_second=4)
         self._usage, self._context, self._progress = Usage(), "", ""
+        self._reading = ""
         self._live.start()
 
     def show(self, event: e.Event) -> None:
@@ -76,6 +88,10 @@ class Terminal(Plain):
                 self._usage.add(event)
             case e.ContextChanged() if not event.agent:
                 self._context = event.name and f"context {event.name}"
+            case e.Reading():
+                self._reading = f"reading {one_line(event.places, 50)} for {one_line(event.slots, 40)}"
+            case e.CommandDone():
+                self._reading = ""
             case e.SlotDone() | e.Progress():
                 filled, what = (
                     20 * event.done // max(1, event.total),
@@ -84,7 +100,7 @@ class Terminal(Plain):
                 self._progress = (
                     f"{what} {'━' * filled}{'─' * (20 - filled)} {100 * event.done // max(1, event.total)}%"
                 )
-                self._progress *= event.done < event.total
+                self._progress = f"{self._progress}{self.time_left(event)}" if event.done < event.total else ""
                 if isinstance(event, e.Progress) and not event.done:
                     self._console.print(Text(plain(event.what), "dim"))
             case e.RunStarted():
@@ -99,7 +115,9 @@ class Terminal(Plain):
         spent = f"{count(usage.steps, 'step')}, {usage.tokens:,} tokens" + (
             "" if usage.cost is None else f", ${usage.cost:.4f}"
         )
-        self._spinner.update(text=Text(plain(" · ".join(filter(None, [self._progress, self._context, spent]))), "dim"))
+        self._spinner.update(
+            text=Text(plain(" · ".join(filter(None, [self._progress, self._reading, self._context, spent]))), "dim")
+        )
 
     def ask(self, question: str) -> str | None:
         self._live.stop()

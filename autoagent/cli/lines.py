@@ -44,6 +44,7 @@ def _ending(end: e.RunEnded, workspace: str) -> Iterator[Line]:
         end.status.capitalize(),
     )
     yield "", end.reason
+    yield from (("yellow", line) for line in (end.caveat, end.advice) if line)
     yield from (("cyan", f"  File: {workspace.rstrip('/')}/{path}") for path in end.files[:30])
     yield from [("cyan", f"  And {len(end.files) - 30} more files.")] * (len(end.files) > 30)
     yield from (("yellow", f"  Gap: {gap}") for gap in end.gaps[:15])
@@ -54,6 +55,8 @@ def _ending(end: e.RunEnded, workspace: str) -> Iterator[Line]:
     documents = [shlex.quote(path) for path in end.files if path.endswith(".md")]
     if end.status != "complete" and end.files == ["results.csv"] and not end.account:
         yield "bold", "Next: the same command again does only the unfinished rows."
+    elif end.status == "incomplete" and end.advice:
+        yield "bold", f"Next: one of those, then `autoagent resume{where}`"
     elif end.status != "complete":
         yield "bold", f"Next: `autoagent resume{where}`{NEXT_STEP.get(end.status, '')}"
     elif documents:

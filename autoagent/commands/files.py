@@ -25,7 +25,7 @@ def save(session: Session, path: str, text: str, seen: bool = True) -> str:
     old = session.files.peek(path) or b""
     is_markdown = path.lower().endswith((".md", ".markdown"))
     text = cite(text, session.sources.archive) if is_markdown else _SHOWN_MARKER.sub("", text)
-    if not seen and b"\r\n" in old:  # a change to part of the user's file keeps its line ends
+    if b"\r\n" in old:  # the user's file keeps its line ends
         text = re.sub(r"\r?\n", "\r\n", text)
     notes = "\n".join([standing(session.files), *session.state.told.values()])
     keep_users_words(session.sources.archive, path, session.state.goal, notes)

@@ -64,6 +64,6 @@ def do_nothing() -> str:
 
 
 @command(effect="read")
-def task_complete(session: Session, reason: str) -> str:
-    """Finish."""
-    return session.finish(reason)
+def task_complete(session: Session, reason: str, unmet: list[str] | None = None) -> str:
+    """Finish. `unmet` lists what was asked for and is not done."""
+    return session.finish(reason, [one for one in unmet or [] if one.strip()])

@@ -47,7 +47,7 @@ class Session:
     queries: Queries
     commands: Mapping[str, Command]
     team: Team
-    finish: Callable[[str], str]
+    finish: Callable[[str, list[str]], str]
 
     def check_web(self) -> None:
         if not (self.request.web or self.attended or self.settings.offline):

@@ -73,6 +73,11 @@ class Deliverable(TypedDict):
     folders: bool
 
 
+class Context(TypedDict):
+    name: str
+    close: bool
+
+
 @dataclass
 class Briefed(Event):
     """What the user's words ask for. `inputs` are files to read, and `orders` those that the user says to follow."""
@@ -84,6 +89,8 @@ class Briefed(Event):
     web: Literal["unsaid", "asked", "forbidden"] = "unsaid"
     language: str = ""
     notes: int = 0
+    contexts: list[Context] = field(default_factory=list)
+    delegated: dict[str, str] = field(default_factory=dict)  # a sub-agent's task, by the file that it is to write
 
     @property
     def outputs(self) -> list[str]:
@@ -102,11 +109,11 @@ class Change(TypedDict):
 
 @dataclass
 class Planned(Event):
-    """A led model's file changes, and those that the user's words did not confirm."""
+    """A led model's file changes, and what was asked for that it will not do."""
 
     changes: list[Change]
-    refused: list[str]
-    needs_commands: bool
+    unmet: list[str]
+    has_read: bool = False
 
 
 @dataclass
@@ -186,6 +193,14 @@ class Folded(Event):
     """Steps up to this one have left the prompt."""
 
     through: int
+
+
+@dataclass
+class Reading(Event):
+    """What the model is about to read, and for which slots. Not stored in the journal."""
+
+    places: str
+    slots: str
 
 
 @dataclass
@@ -299,6 +314,8 @@ class RunEnded(Event):
     cited: list[str] = field(default_factory=list)
     account: str = ""
     exit_code: int = 0
+    caveat: str = ""  # which files rest on no source
+    advice: str = ""  # what would help with what was not found
 
 
 @cache

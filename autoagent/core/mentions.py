@@ -4,7 +4,10 @@ import re
 
 from autoagent.core.text import URL
 
-_SUFFIX = r"(?i:md|markdown|txt|csv|tsv|json|html?|ya?ml|xml|py|toml|tex|rst|pdf|docx|xlsx?|pptx|od[tsp]|rtf|epub|eml|png|jpe?g|tiff?|pddl|log|sql|css|sh)"
+_SUFFIX = (
+    r"(?i:md|markdown|txt|csv|tsv|json|html?|ya?ml|xml|py|toml|tex|rst|pdf|docx|xlsx?|pptx|od[tsp]|rtf|epub|eml"
+    r"|png|jpe?g|tiff?|pddl|log|sql|css|sh)"
+)
 _FILE = re.compile(
     rf"""(?<![\w'’])["'“‘`]([\w/-][\w ./()-]{{0,80}}\.{_SUFFIX})["'”’`]"""
     rf"|(?<![A-Za-z0-9_./@-])((?:\.?/)?(?:[A-Za-z0-9_À-ɏЀ-ӿ./-]+|(?<!\w)(?:(?![A-Za-z])[\w/-])+)\.{_SUFFIX})"

@@ -1,5 +1,6 @@
 """The templates that the runtime builds: an answer, a table and a report. They are filled like any other."""
 
+import json
 import re
 from collections.abc import Sequence
 
@@ -16,7 +17,9 @@ from autoagent.fill.web import WebReader
 from autoagent.templates.slots import Slot
 from autoagent.templates.template import Template, parse
 
-THEMES = 4
+THEMES = 4  # for a small model, or a tight budget
+MOST_THEMES = 7
+TOKENS_A_THEME = 15_000
 
 
 def _plain(text: str, limit: int = 80) -> str:
@@ -50,16 +53,29 @@ def _themes(maker: DocumentMaker, request: Request) -> tuple[list[str], bool]:
         raise Refused(f"Nothing on {request.topic} could be read: {cause}.")
     if not excerpts:
         return [], False
-    text = prompt("themes", passages=as_text(excerpts), goal=request.goal, topic=request.topic, count=THEMES)
-    schema = object_of({"themes": list_of(text_of(), 0, THEMES if maker.model.guided else 0)})
-    names = map(_plain, maker.model.ask_json(text, "themes", schema, 200)["themes"][: 2 * THEMES])
+    affordable = maker.model.budget.tokens_left / TOKENS_A_THEME
+    count = THEMES if maker.model.profile.slots_a_call == 1 else int(max(THEMES, min(MOST_THEMES, affordable)))
+    text = prompt("themes", passages=as_text(excerpts), goal=request.goal, topic=request.topic, count=count)
+    schema = object_of({"themes": list_of(text_of(), 0, count if maker.model.guided else 0)})
+    names = map(_plain, maker.model.ask_json(text, "themes", schema, 200)["themes"][: 2 * count])
     themes = list(dict.fromkeys(name[:1].upper() + name[1:] for name in names if name))
     return themes, any(one.passage.kind != "web" for one in excerpts)
+
+
+def _summary_template(title: str) -> Template:
+    """A small model reads the documents through, where a large one finds their themes."""
+    question = (
+        "What are the main points of this text?" if title == "Summary" else f"What does this text say about {title}?"
+    )
+    return parse("summary", f"---\nslots: {{{json.dumps(title)}: summary}}\n---\n# {title}\n\n{{{question}}}\n")
 
 
 def report(maker: DocumentMaker, request: Request, path: str, folders: bool) -> list[Outcome]:
     """A section for each theme. With `folders`, each theme also gets a folder of notes beside the report."""
     maker.read_sources(request, path)
+    title = _plain(request.topic[:1].upper() + request.topic[1:])
+    if not (folders or maker.job(request).web) and maker.model.profile.slots_a_call == 1:
+        return [maker.fill(_summary_template(title), path, request)]
     # A resumed run keeps its themes, or the folders of the first sitting would be left over.
     archive, key = maker.sources.archive, f"report:{maker.run}:{path}:{request.topic}"
     try:
@@ -69,12 +85,14 @@ def report(maker: DocumentMaker, request: Request, path: str, folders: bool) -> 
         if halt.status != "limit":
             raise
         themes, private = [], False  # the report is still written, with its gaps marked
-    request = request._replace(private=private or request.private)
+    request = request._replace(private=private or request.private, is_research=True)
     outcomes: list[Outcome] = []
     sections = []
     for theme in themes:
         if not folders:
-            sections.append(f"## {theme}\n\n{{what the sources say of this, in a paragraph}}\n")
+            sections.append(
+                f"## {theme}\n\n{{what the sources say of this, and where they disagree, in a paragraph}}\n"
+            )
             continue
         notes = f"{slug(theme) or 'theme'}/notes.md"
         target = maker.files.workspace.relative(f"{path.rpartition('/')[0] or '.'}/{notes}")
@@ -87,6 +105,5 @@ def report(maker: DocumentMaker, request: Request, path: str, folders: bool) -> 
         else:
             maker.files.change({outcomes.pop().filled.file: None})
     sections = sections or ["## Findings\n\n{what the sources say, in a paragraph}\n"]
-    title = _plain(request.topic[:1].upper() + request.topic[1:])
     text = "\n".join([f"# {title}\n\n## Summary\n\n{{a summary of the sections below}}\n", *sections])
     return [*outcomes, maker.fill(parse("report", text), path, request)]

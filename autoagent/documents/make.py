@@ -7,7 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from autoagent.core.errors import Halt, Mistake, Refused
-from autoagent.core.events import DocumentFilled, Emit, Notice, SlotDone
+from autoagent.core.events import DocumentFilled, Emit, Notice, Reading, SlotDone
 from autoagent.core.language import sentences
 from autoagent.core.markdown import bare
 from autoagent.core.mentions import files_in
@@ -46,6 +46,7 @@ class Request(NamedTuple):
     web: bool = False
     private: bool = False
     is_answer: bool = False
+    is_research: bool = False
 
 
 class Outcome(NamedTuple):
@@ -90,6 +91,8 @@ class DocumentMaker:
             since=self.settings.since,
             private=request.private,
             closing=self.closing,
+            is_research=request.is_research,
+            reading=lambda places, slots: self.emit(Reading(places, slots)),
         )
 
     def read_sources(self, request: Request, output: str) -> None:
@@ -148,7 +151,7 @@ class DocumentMaker:
         redo: Collection[str] | None = (),
         replaced: str | None = None,
     ) -> Outcome:
-        """`known` is the evidence of a document that is refreshed. `replaced` is the version that a new one may replace."""
+        """`known` is the evidence of a document that is refreshed. `replaced` is the version that may be replaced."""
         from autoagent.fill.pipeline import Filler
 
         def guidance() -> str:

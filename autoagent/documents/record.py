@@ -36,6 +36,7 @@ class Record:
     language: str = ""
     private: bool = False  # its template's words came from the user's documents
     is_answer: bool = False
+    is_research: bool = False
     notes: str = ""
     options: dict[str, object] = field(default_factory=dict)  # the model and network rules that it was made under
     seals: list[str] | None = None

@@ -240,7 +240,8 @@ def quantities(text: str, words: bool = False) -> list[Quantity]:
 _CELL = re.compile(
     rf"""(?P<sign>[-–+])? (?P<outer>\()? (?:{CURRENCY_SYMBOL}[ ]*)? (?P<inner>\()? (?P<late>-)?
     (?P<digits> [0-9]{{1,3}} (?:[ '’][0-9]{{3}})+ (?:[.,][0-9]+)? | [0-9]+ (?:[.,][0-9]+)* | \.[0-9]+ )
-    (?P<exponent>[eE][-+]?[0-9]{{1,3}})? (?P<early>\))? (?P<trailing>-)? (?:[ ]?(?:%|{CURRENCY_SYMBOL}))? (?P<closed>\))?""",
+    (?P<exponent>[eE][-+]?[0-9]{{1,3}})? (?P<early>\))? (?P<trailing>-)?
+    (?:[ ]?(?:%|{CURRENCY_SYMBOL}))? (?P<closed>\))?""",
     re.X,
 )
 _DIGIT = re.compile(r"\d")

@@ -9,13 +9,13 @@ from typing import Any
 
 from autoagent.core.command import Schema, list_of, object_of, text_of
 from autoagent.core.prompts import conversation
-from autoagent.core.text import one_line
+from autoagent.core.text import one_line, some
 from autoagent.evidence.dates import dates
 from autoagent.evidence.results import Queries
 from autoagent.fill.answers import Answer, Piece
 from autoagent.fill.ask_figures import FigureAsker
 from autoagent.fill.ask_sheets import ask_for_query
-from autoagent.fill.gather import Gatherer, as_text
+from autoagent.fill.gather import Gatherer, as_text, places
 from autoagent.fill.job import Job
 from autoagent.fill.judge import CLEAR, LIKELY, POSSIBLE, SURE, Judge
 from autoagent.fill.locate import located, resting_on
@@ -86,6 +86,7 @@ class SlotAsker:
     def _draft(self, group: Group, task: Task) -> Draft:
         everything, own = self._gatherer.everything(group), self._gatherer.library.ties(group).own
         task.saw_all = everything is not None
+        self._job.reading(some(self._gatherer.library.ties(group).own or ["the sources"], 2), task.slot.name)
         if not task.tries and (cell := self._own_cell(group, task.slot)):
             return Value([cell], "")
         # A document that is all about the subject seldom repeats its name, so the question leaves that out.
@@ -237,21 +238,35 @@ class SlotAsker:
         return Value([piece], "" if max(yes, 1 - yes) >= CLEAR else DOUBT)
 
     def _sentences(self, group: Group, task: Task) -> Draft:
-        slot, reading = task.slot, self._gatherer.gather(group, [task], with_opening=False)
-        task.seen += reading.excerpts
-        if not reading.excerpts or self._judge.answers(as_text(reading.excerpts), slot.full_question) < UNRELATED:
-            return Absent()
+        parts = self._gatherer.read_through(group, task)
+        task.saw_all |= parts is not None
+        found: list[Piece] = []
+        for excerpts in parts or [self._gatherer.gather(group, [task], with_opening=False).excerpts]:
+            self._model.budget.check_time()
+            self._job.reading(places(excerpts), task.slot.name)
+            task.seen += excerpts
+            found += self._written_from(task.slot, excerpts)
+        return Value(list({piece.text: piece for piece in found}.values())) if found else Absent()
+
+    def _written_from(self, slot: Slot, excerpts: list[Excerpt]) -> list[Piece]:
+        if not excerpts or (
+            not slot.is_summing_up and self._judge.answers(as_text(excerpts), slot.full_question) < UNRELATED
+        ):
+            return []
         is_a_box = slot.place == "cell" or (slot.place == "inline" and is_field(slot))
         if slot.kind == "list":
             key, how, usual = "items", "List each as an item.", min(slot.repeat or 8, 8)
         else:
-            key, how, usual = "sentences", "Answer in plain sentences.", 1 if is_a_box else 4
+            key, how, usual = (
+                "sentences",
+                "Answer in plain sentences.",
+                1 if is_a_box else 6 if slot.is_summing_up else 4,
+            )
         how += "" if self._job.in_english or not self._job.language else f" Write in {self._job.language}."
         schema = object_of({key: list_of(text_of(300), 1, slot.most_sentences or usual)})
-        said = self._ask(reading.excerpts, f"{slot.full_question} {how}", schema, self._model.profile.prose_reply)[key]
-        pieces = [located(one_line(text), reading.excerpts, REWORDED) for text in dict.fromkeys(said)]
-        found = [piece for piece in pieces if piece]
-        return Value(found) if found else Absent()
+        said = self._ask(excerpts, f"{slot.full_question} {how}", schema, self._model.profile.prose_reply)[key]
+        pieces = [located(one_line(text), excerpts, REWORDED) for text in dict.fromkeys(said)]
+        return [piece for piece in pieces if piece]
 
     def may_have_missed(self, group: Group, task: Task) -> bool:
         """In short sources the ranker has weighed every passage, so other words would find nothing new."""

@@ -7,10 +7,11 @@ from autoagent.core.command import Schema, keyed, list_of, object_of, text_of
 from autoagent.core.errors import Mistake
 from autoagent.core.markdown import MARKER
 from autoagent.core.prompts import prompt, section
+from autoagent.core.text import some
 from autoagent.evidence.results import Queries
 from autoagent.fill.answers import Answer, Piece, Status
 from autoagent.fill.figures import Figure, figure_for, names_in
-from autoagent.fill.gather import Gatherer, listed
+from autoagent.fill.gather import Gatherer, Reading, listed, places
 from autoagent.fill.job import Job
 from autoagent.fill.tasks import Absent, Draft, Faulty, Formula, Group, Look, Page, Query, Task, Value
 from autoagent.model.client import Model
@@ -20,6 +21,9 @@ from autoagent.templates.slots import PROSE, Slot
 
 MOST_SHEETS = 5
 SAMPLE_ROWS = 5
+IN_FULL = "These are the sources in full."
+IN_PART = "These are only parts of the sources."
+IN_TURN = "This is one part of the sources. The others are read in turn, so give only what this part has."
 
 
 def _moves(most_parts: int, with_sheets: bool) -> Schema:
@@ -77,7 +81,25 @@ class GroupDrafter:
         return "\n\n".join(described)
 
     def draft(self, group: Group, tasks: list[Task], done: Mapping[Slot, Answer]) -> list[Draft]:
-        reading, sheets = self._gatherer.gather(group, tasks), self._sheets(group)
+        """Slots that must miss nothing are drafted on each part of their sources in turn."""
+        parts = {id(task): self._gatherer.read_through(group, task) for task in tasks}
+        long, rest = ([task for task in tasks if bool(parts[id(task)]) == is_long] for is_long in (True, False))
+        drafts = (
+            dict(zip(map(id, rest), self._on(self._gatherer.gather(group, rest), group, rest, done), strict=True))
+            if rest
+            else {}
+        )
+        pieces: dict[int, list[Piece]] = {id(task): [] for task in long}
+        for part in parts[id(long[0])] or [] if long else []:
+            for task, draft in zip(long, self._on(Reading(part, is_one_of_all=True), group, long, done), strict=True):
+                pieces[id(task)] += draft.pieces if isinstance(draft, Value) else []
+                task.saw_all = task.was_in_parts = True
+        drafts |= {key: Value(found) if found else Absent() for key, found in pieces.items()}
+        return [drafts[id(task)] for task in tasks]
+
+    def _on(self, reading: Reading, group: Group, tasks: list[Task], done: Mapping[Slot, Answer]) -> list[Draft]:
+        sheets = self._sheets(group)
+        self._job.reading(places(reading.excerpts), some((task.slot.name for task in tasks), 3))
         if not reading.excerpts and not sheets:
             return [Absent()] * len(tasks)
         for task in tasks:
@@ -96,7 +118,7 @@ class GroupDrafter:
             "draft",
             goal=self._job.goal,
             passages=listed(reading.excerpts),
-            extent="These are the sources in full." if reading.whole else "These are only parts of the sources.",
+            extent=IN_FULL if reading.whole else IN_TURN if reading.is_one_of_all else IN_PART,
             sheets=section("Spreadsheets that SQL can query", sheets),
             context=self._job.wishes + section("Earlier attempts", self._job.hindsight()),
             filled=section(

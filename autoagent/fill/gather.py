@@ -24,6 +24,8 @@ CUT_UP = 10  # passages whose sentences are ranked one by one
 SHORTEST_EXCERPT = 50  # characters; a shorter sentence keeps the next one with it
 MOST_LISTED = 200  # sources named in a search; with more, all are searched and the others left out afterwards
 EMBEDDED_AT_ONCE = 80_000  # characters of sources that are compared by meaning without an index
+MOST_PARTS_OF_A_SUMMARY = 60
+MOST_PARTS_OF_A_LIST = 12
 NEIGHBOURS = 900  # characters either side of a good passage that a large model also reads
 
 
@@ -32,6 +34,7 @@ class Reading(NamedTuple):
 
     excerpts: list[Excerpt]
     whole: bool = False
+    is_one_of_all: bool = False  # the other parts are read in turn
 
 
 def _size(excerpt: Excerpt) -> int:
@@ -145,11 +148,11 @@ class Gatherer:
         ties, tokens = self.library.ties(group), min(self._model.profile.whole, self._model.room * 6 // 10)
         asked, (last, excerpts) = (group, ties, tokens), self._last_whole
         if asked != last:
-            excerpts = self._read_through(group, ties, tokens)
+            excerpts = self._all_of(group, ties, tokens)
             self._last_whole = asked, excerpts
         return None if excerpts is None else list(excerpts)
 
-    def _read_through(self, group: Group, ties: Ties, tokens: int) -> list[Excerpt] | None:
+    def _all_of(self, group: Group, ties: Ties, tokens: int) -> list[Excerpt] | None:
         read_through = ties.own or ties.shared
         if not self._archive.is_shorter(read_through, tokens * 5):
             return None
@@ -162,6 +165,30 @@ class Gatherer:
             passages = [one for one in passages if one.location not in many]
         excerpts = _whole(passages)
         return excerpts if sum(map(_size, excerpts)) <= tokens else None
+
+    def in_parts(self, group: Group, most: int) -> list[list[Excerpt]] | None:
+        """All of the group's documents, a part at a time. None where that takes more than `most` parts."""
+        ties, size = self.library.ties(group), min(self._model.profile.whole * 3 // 2, self._model.room // 2)
+        texts = [one for one in ties.locations if one not in self._archive.spreadsheets()]
+        if self._job.web or not texts or not self._archive.is_shorter(texts, most * size * 4):
+            return None
+        parts: list[list[Excerpt]] = []
+        for location in texts:
+            waiting = _whole(one for one in self._archive.passages_of(location) if self._bears_on(one, group, ties))
+            while waiting:
+                parts.append(within(waiting, size))
+                waiting = waiting[len(parts[-1]) :]
+        return parts
+
+    def read_through(self, group: Group, task: Task) -> list[list[Excerpt]] | None:
+        """The parts to read for a slot that must miss nothing, where the sources are too long to be shown at once."""
+        slot = task.slot
+        if task.tries or not (slot.is_summing_up or slot.kind == "list"):
+            return None
+        parts = self.in_parts(group, MOST_PARTS_OF_A_SUMMARY if slot.is_summing_up else MOST_PARTS_OF_A_LIST)
+        if parts is None and not self._job.web and self.everything(group) is None:
+            task.caveat = "its sources are too long to read through, so only their likeliest passages were read"
+        return parts if self.everything(group) is None else None
 
     def has_long_texts(self) -> bool:
         texts = {one.location for one in self.library.sources()} - self._archive.spreadsheets()

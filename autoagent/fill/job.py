@@ -23,6 +23,8 @@ class Job:
     since: str = ""
     guidance: Callable[[], str] = str
     hindsight: Callable[[], str] = str
+    reading: Callable[[str, str], None] = lambda *_: None  # is told what is read, and for which slots
+    is_research: bool = False  # each section is a question of its own, with its own searches
     private: bool = False  # the topic and the template may have words from the user's documents
     own_template: bool = False  # the model wrote it, so its figures are no more the user's than any other
     closing: bool = False  # the run is ending, so there are no more searches

@@ -29,6 +29,9 @@ class Judge:
         asked = f" ({question[:1].lower()}{question[1:].rstrip('?？')})" if question else ""
         return self._odds(quotation, f"Yes or No: does this quotation state the {label}{asked}?")
 
+    def asks(self, quotation: str, question: str) -> float:
+        return self._odds(quotation, question)
+
     def affirms(self, quotation: str, question: str) -> float:
         return self._odds(quotation, f"Yes or No: {question}")
 

@@ -108,6 +108,7 @@ class Filler:
                 f"No slot is called {unknown[0]!r}. Slots: {one_line('; '.join(s.name for s in every), 1500)}"
             )
         again = {slot for slot in self.slots if redo is None or _is_named(slot, redo)}
+        self._search_each_section()
         groups = self._groups([slot for slot in self.slots if slot.kind not in COMPOSED], expansion.private)
         open_groups = [(group, slots) for group in groups if (slots := self._replay(group, again))]
         if open_groups:
@@ -133,6 +134,12 @@ class Filler:
         if not self._job.closing:
             self.web.open_named_pages()
             self.web.search(self._job.searched_topic)
+
+    def _search_each_section(self) -> None:
+        job = self._job
+        if job.is_research and not (job.private or job.closing):
+            sections = dict.fromkeys(slot.section for slot in self.slots if slot.kind not in COMPOSED)
+            side_by_side(self.web.search, [f"{job.searched_topic} {one}" for one in sections], 4)
 
     def understand(self, template: Template) -> dict[Slot, Slot]:
         understood: dict[Slot, Slot] = {}
@@ -175,11 +182,12 @@ class Filler:
         """Where one text is all there is, subjects need not be kept apart, and it is read once."""
         sources = self._library.sources()
         together = len(sources) == 1 and not self._job.web and not self._archive.spreadsheets()
-        grouped: dict[tuple[str, str], list[Slot]] = {}
+        grouped: dict[tuple[str, str, str], list[Slot]] = {}
         for slot in slots:
             subject = "" if together and not slot.document and slot.row else slot.subject
-            grouped.setdefault((subject, slot.document), []).append(slot)
-        rivals = tuple(subject for subject, document in grouped if subject and not document)
+            section = slot.section if self._job.is_research and self._job.web else ""
+            grouped.setdefault((subject, slot.document, section), []).append(slot)
+        rivals = tuple(subject for subject, document, _ in grouped if subject and not document)
         return [
             Group(
                 tuple(members),
@@ -188,7 +196,7 @@ class Filler:
                 tuple(one for one in rivals if one != subject),
                 subject not in private,
             )
-            for (subject, document), members in grouped.items()
+            for (subject, document, _), members in grouped.items()
         ]
 
     def _replay(self, group: Group, again: Collection[Slot]) -> list[Slot]:
@@ -256,7 +264,7 @@ class Filler:
         others = [one for one in self.slots if one.kind not in COMPOSED and slot.subject in ("", one.subject)]
         findings = [(one, self.answers[one]) for one in others]
         if slot.kind == "summary" and not findings and self._library.sources():  # only the sources are left to sum up
-            section = replace(slot, kind="text")
+            section = replace(slot, kind="text", is_summing_up=True)
             group = Group((section,), slot.subject, slot.document)
             if self._replay(group, [section] if anew else []):
                 self._research(group, [section])

@@ -120,10 +120,12 @@ class Rounds:
             task.problem = "; ".join(faults + [f'"{piece.text}": {why}' for piece, why in judged if why])
             passed = [piece for piece, why in judged if not why]
             if passed:
-                task.candidate = Answer(Status.FILLED, passed, task.problem)
+                task.candidate = Answer(Status.FILLED, passed, "; ".join(filter(None, [task.problem, task.caveat])))
             elif pieces and not task.candidate:
                 task.candidate = Answer(Status.UNSURE, pieces, task.problem)
-            mends = task.problem and not (pieces and self._model.profile.led)  # it would only say the same again
+            mends = task.problem and not (
+                pieces and (self._model.profile.led or task.was_in_parts)
+            )  # it would only say the same again
             if (mends and self._may_go_on(task)) or (not passed and self._search_web(group, task)):
                 again.append(task)
             else:

@@ -41,6 +41,8 @@ class Task:
     saw_all: bool = False
     problem: str = ""  # why the last try failed
     candidate: Answer | None = None  # the best so far that did not pass
+    caveat: str = ""  # why its value may not be all there is
+    was_in_parts: bool = False
     tries: int = 0
     pages_known: int = 0  # how many web pages had been read at its last try
     searched_web: bool = False

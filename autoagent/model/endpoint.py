@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -9,7 +10,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from autoagent.core.errors import UsageError
-from autoagent.core.events import Emit, ModelChosen
+from autoagent.core.events import Emit, ModelChosen, Notice
 from autoagent.core.proxies import proxy_for, proxy_headers, tls_context
 from autoagent.core.settings import Settings
 from autoagent.core.text import is_this_machine
@@ -17,6 +18,7 @@ from autoagent.model.faults import Fault
 
 OPENAI_URL = "https://api.openai.com/v1"
 OPENAI_MODEL = "gpt-6.1-terra"
+NEARBY = {"ollama": ("Ollama", "http://localhost:11434/v1"), "lms": ("LM Studio", "http://localhost:1234/v1")}
 LEAST_WINDOW = 4096
 HOSTED = ("openai.com", "azure.com", "anthropic.com", "googleapis.com", "deepseek.com")
 
@@ -171,5 +173,8 @@ def open_endpoint(settings: Settings, emit: Emit, last: ModelChosen | None = Non
     from autoagent.model.embedded import serve
 
     why = "embedded, as --model asks" if asked_local else "embedded, since no key or base URL is set"
+    for program, (title, address) in NEARBY.items():
+        if not asked_local and shutil.which(program):
+            emit(Notice(f"{title} is installed. To use one of its models, pass --base-url {address} --model NAME."))
     with serve(settings.model.partition(":")[2], settings.context_window, emit) as (url, key, name):
         yield Endpoint(url, name, why, key, embedded=True)

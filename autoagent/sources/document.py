@@ -28,7 +28,8 @@ class Markdown:
 class Table:
     """With its spans resolved: a merged cell stands in each row that it covers, and each column has one head.
 
-    `name` is its sheet's, and `above` what stood over the header. `exact` has the columns that are shown rounded, in full.
+    `name` is its sheet's, and `above` what stood over the header.
+    `exact` has the columns that are shown rounded, in full.
     """
 
     name: str

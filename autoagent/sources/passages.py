@@ -76,7 +76,7 @@ def row_text(row: Iterable[Cell]) -> str:
 
 
 def _rows(header: list[str], rows: Iterable[tuple[list[str], int, int]], heading: str) -> Iterator[Cut]:
-    """Each row comes with its span. One with only its first cell filled may name the rows below, and joins their heading."""
+    """Each row comes with its span. One with only a first cell may name the rows below, and joins their heading."""
     under = heading
     for values, start, end in rows:
         row = tuple(Cell(head, value) for head, value in zip_longest(header, values, fillvalue="") if value)

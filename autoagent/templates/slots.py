@@ -27,7 +27,14 @@ Kind = Literal[
 ]
 
 TYPES: dict[str, Kind] = {"text": "", "string": "", "number": "number", "integer": "number", "date": "date"}
-TYPES |= {"leave": "leave", "name": "name", "period": "period", "list": "list", "choice": "choice"}
+TYPES |= {
+    "summary": "summary",
+    "leave": "leave",
+    "name": "name",
+    "period": "period",
+    "list": "list",
+    "choice": "choice",
+}
 TYPES |= {"yes/no": "yes/no", "yesno": "yes/no", "boolean": "yes/no", "bool": "yes/no"}
 COMPOSED = ("summary", "creative", "title", "today")  # written last, from the goal and the other slots
 PROSE = ("list", "text", "summary", "creative")  # made of several pieces
@@ -63,6 +70,7 @@ class Slot:
     # Set while the template is filled.
     question: str = ""
     search: tuple[str, ...] = ()  # words that a source might use
+    is_summing_up: bool = False  # so all of its sources are read
     subject: str = ""  # whom or what it is about
     document: str = ""  # the source that its row stands for
 

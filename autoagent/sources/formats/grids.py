@@ -81,7 +81,7 @@ class _Reader:
         return _Region(list(filled), [one for one in within if any(grid.at(row, one) for row in filled)])
 
     def stacked(self, region: _Region) -> Iterator[_Region]:
-        """After empty rows, a new table begins if its first wide row is a header. A gap in the data does not part it."""
+        """After empty rows, a new table begins if its first wide row is a header. A mere gap does not part it."""
         rows, start = region.rows, 0
         for at in (at for at in range(1, len(rows)) if rows[at] - rows[at - 1] > 1):
             if self._begins_a_table(rows[max(start, at - LOOKED_AT) : at], rows[at : at + 5], region.columns):

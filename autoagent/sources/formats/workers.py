@@ -55,7 +55,8 @@ class Workers:
         with self._turns:
             with self._lock:
                 if not self._idle:
-                    code = f"import sys; sys.path.append({str(Path(__file__).parents[3])!r}); import {__name__} as w; w.serve()"
+                    root = str(Path(__file__).parents[3])
+                    code = f"import sys; sys.path.append({root!r}); import {__name__} as w; w.serve()"
                     pipe, quiet = subprocess.PIPE, subprocess.DEVNULL
                     command = [sys.executable, "-P", "-c", code]
                     self._all.append(
