@@ -141,3 +141,20 @@ def test_a_german_date_does_not_end_its_sentence(stage):
     odds(stage, lambda *_: 0.99)
     stage.side["answer"] = lambda *_: {"answer": "am 3. März 1931"}
     assert asked(stage, "Wann wurde die Brücke eröffnet?", "date").startswith("am 3. März 1931[^p")
+
+
+def test_a_questionnaires_column_head_is_no_subject_and_its_question_settles_the_kind(stage):
+    stage.put("sources/quiz.md", "Every answer is on the last page.")
+    stage.put("sources/pier.md", "The pier was built by Telford.")
+    stage.put(
+        "templates/q.md", "# Piers\n\n| Question | Answer |\n|---|---|\n| Who built the pier? | {short answer} |\n"
+    )
+
+    def interpret(_, schema):
+        offered = schema["anyOf"][0]["properties"].get("about")
+        return {"question": "Who?", "kind": "yes/no"} | ({"about": offered["enum"][-2]} if offered else {})
+
+    stage.side |= {"interpret": interpret, "answer": lambda *_: {"answer": "Telford"}}
+    odds(stage, lambda quotation, _: 0.99 if "Telford" in quotation else 0.01)
+    stage.run("Fill it in", template="q.md", **LED)
+    assert "| Telford[^p" in stage.get("q.md")

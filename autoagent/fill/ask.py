@@ -240,6 +240,8 @@ class SlotAsker:
     def _sentences(self, group: Group, task: Task) -> Draft:
         parts = self._gatherer.read_through(group, task)
         task.saw_all |= parts is not None
+        if not parts and (brief := self._one_sentence(group, task)):
+            return brief
         found: list[Piece] = []
         for excerpts in parts or [self._gatherer.gather(group, [task], with_opening=False).excerpts]:
             self._model.budget.check_time()
@@ -247,6 +249,17 @@ class SlotAsker:
             task.seen += excerpts
             found += self._written_from(task.slot, excerpts)
         return Value(list({piece.text: piece for piece in found}.values())) if found else Absent()
+
+    def _one_sentence(self, group: Group, task: Task) -> Value | None:
+        """Given many sentences, the model copies the last. So a short answer is written from the best one alone."""
+        slot = task.slot
+        if slot.kind != "text" or slot.most_sentences != 1 or task.saw_all:
+            return None
+        odds, best = self._best_quotation(group, replace(task, seen=list(task.seen)))
+        if odds < SURE or not (pieces := self._written_from(slot, best)):
+            return None
+        task.seen += best
+        return Value(pieces)
 
     def _written_from(self, slot: Slot, excerpts: list[Excerpt]) -> list[Piece]:
         if not excerpts or (

@@ -20,9 +20,11 @@ from autoagent.templates.slots import MOST_REPEATS, Slot
 from autoagent.templates.template import Template
 
 SLOTS_A_CALL = 40
+FACTS = ("name", "number", "date", "period", "yes/no", "list", "text")
 REPEATS = "repeat"
 NO_BLANK = 0.3  # odds of being a blank to fill, below which it is left
 NO_LIMIT = "none"
+WORDS_OF_A_QUESTION = 7  # from which a cell is taken for one, with no question mark
 
 
 def _kinds(slot: Slot) -> list[str]:
@@ -31,7 +33,7 @@ def _kinds(slot: Slot) -> list[str]:
         return [slot.kind]
     if slot.repeat and slot.place != "item":
         return ["name", "file"]
-    kinds = ["name", "number", "date", "period", "yes/no", "list", "text"]
+    kinds = list(FACTS)
     if _own_question(slot) and slot.place != "heading":
         return [*kinds, "summary"] if slot.label else kinds
     if slot.place == "cell":
@@ -65,6 +67,12 @@ def _own_question(slot: Slot) -> str:
     if slot.row and not _is_question(slot.lead):
         return ""
     return next((text for text in (slot.words, slot.lead, slot.label) if _is_question(text)), "")
+
+
+def _is_in_a_questionnaire(slot: Slot, template: Template) -> bool:
+    """Its row is one question with one answer, so the column's head names no subject."""
+    is_asked = _is_question(slot.lead) or len(slot.lead.split()) >= WORDS_OF_A_QUESTION
+    return is_asked and sum(isinstance(part, Slot) for part in template.lines[slot.line]) == 1
 
 
 def plainly(slot: Slot) -> Slot:
@@ -121,8 +129,11 @@ class Interpreter:
             return same
         first: dict[str, Schema] = {"question": text_of(200)}
         rest: dict[str, Schema] = {"search": text_of(120)} if self._searching else {}
-        if self._several and slot.row and _subjects(slot):
-            rest["about"] = choice(*_subjects(slot), "")
+        subjects = _subjects(slot)
+        if _is_in_a_questionnaire(slot, template):
+            subjects = [one for one in subjects if one not in (slot.label, template.title) and not _is_question(one)]
+        if self._several and slot.row and subjects:
+            rest["about"] = choice(*subjects, "")
         if _limits(slot):
             rest["length"] = choice(*_limits(slot))
         forms = [object_of(first | {"kind": choice(*_kinds(slot))} | rest)]
@@ -135,7 +146,11 @@ class Interpreter:
         blank = "\n".join(f"{name}: {text}" for name, text in lines.items() if text and text not in (slot.label, title))
         messages = conversation("interpret_one", blank=f"Form: {title}\n{blank}" if title else blank)
         said = self._model.ask_json(messages, "interpret", {"anyOf": forms}, 200)
-        if said["kind"] in ("number", "date", "period") and not slot.kind:  # it tells these apart better by themselves
+        if said["kind"] == "yes/no" and _own_question(slot) and not slot.kind:
+            said["kind"] = self._kind_of_answer(_own_question(slot), list(FACTS))
+        elif (
+            said["kind"] in ("number", "date", "period") and not slot.kind
+        ):  # it tells these apart better by themselves
             said["kind"] = self._kind_of_answer(said["question"], ["name", "number", "date", "period"])
         if (
             said["kind"] == "summary" and not slot.kind and slot.place in ("inline", "cell")
