@@ -129,3 +129,17 @@ def test_approval_shows_an_edit_once_as_a_diff(stage):
     stage.script = [do("edit_file", file="app.ini", old="port = 80", new="port = 81")]
     stage.cli("run", "Use port 81", typed="y\n")
     assert (stage.out + stage.err).count("-port = 80\n  +port = 81") == 1
+
+
+def test_in_a_list_of_goals_a_context_or_a_dropped_template_takes_no_other_items_file(stage):
+    stage.put("sources/pier.md", "The pier is old.")
+    stage.side["brief"] = brief(**{"a.md": {"form": "other"}, "b.md": {"form": "other"}})
+    stage.put("templates/card.md", "# Card\n\n- Age: {age}\n")
+    stage.side["teamwork"] = lambda _, schema: {
+        "contexts": [{"name": name, "files": ["a.md"], "close": False} for name in ("tides", "moon")],
+        "agents": [],
+    }
+    stage.run("1. Write of the moon in b.md\n2. In a context tides, write a.md", template="card.md", **LED)
+    assert (stage.get("b.md"), stage.get("contexts/tides/a.md")) == ("Fine.\n", "Fine.\n")
+    assert stage.get("card.md").startswith("# Card")
+    assert not stage.get("contexts/moon/context.md")

@@ -16,7 +16,7 @@ from autoagent.commands.contexts import context_template
 from autoagent.core.errors import Refused
 from autoagent.core.events import Briefed, Change, Deliverable, Emit, Notice, Replied
 from autoagent.core.markdown import bare
-from autoagent.core.mentions import list_items, stem_of
+from autoagent.core.mentions import list_items, names_template, stem_of
 from autoagent.core.prompts import section
 from autoagent.core.text import one_line, slug, some
 from autoagent.memory.instructions import standing
@@ -52,7 +52,9 @@ def file_for(name: str, state: RunState, templates: Folder, files: Files) -> str
     ]
     is_users = {one["file"] for one in work if files.exists(one["file"]) and files.last_written(one["file"]) is None}
     meant = [one for one in work if one["template"] == name]
-    meant += [one for one in work if not one["template"] and one["file"] not in is_users]
+    is_one_of_many = len(list_items(state.goal)) > 1 and len(state.brief.outputs) > 1
+    if not is_one_of_many or names_template(state.goal, name):  # else nothing says which of the files it is for
+        meant += [one for one in work if not one["template"] and one["file"] not in is_users]
     if meant:
         return re.sub(r"(?i)\.docx$", ".md", meant[0]["file"])
     return _free_name(slug(re.sub(r"(?i)^use_|[ _-]?template", "", stem_of(name))) or "report", files)

@@ -7,6 +7,7 @@ from autoagent.core.command import choice, list_of, object_of, text_of
 from autoagent.core.errors import Mistake, Refused
 from autoagent.core.events import Briefed, Context, Deliverable
 from autoagent.core.markdown import inert
+from autoagent.core.mentions import list_items
 from autoagent.core.prompts import conversation
 from autoagent.core.text import one_line
 from autoagent.model.client import Model
@@ -26,9 +27,13 @@ def _is_named(name: str, words: str) -> bool:
 
 def add_teamwork(brief: Briefed, model: Model, words: str) -> None:
     """Moves each file that belongs to a context into its folder, and notes which a sub-agent is to write."""
-    if not OUR_TERMS.search(words):
-        return
-    file = choice(*brief.outputs, "") if brief.outputs else choice("")
+    items = list_items(words)
+    for item in filter(OUR_TERMS.search, items or [words]):  # given a whole list, the model makes a context of each
+        _add(brief, model, item, [path for path in brief.outputs if not items or path in item])
+
+
+def _add(brief: Briefed, model: Model, words: str, outputs: list[str]) -> None:
+    file = choice(*outputs, "")
     context = object_of({"name": text_of(40), "files": list_of(file, 0, 10), "close": {"type": "boolean"}})
     agent = object_of({"task": text_of(300), "file": file})
     schema = object_of({"contexts": list_of(context, 0, 8), "agents": list_of(agent, 0, 8)})
@@ -45,12 +50,14 @@ def add_teamwork(brief: Briefed, model: Model, words: str) -> None:
         work += [{**wanted, "file": path} for path in paths]
         brief.delegated |= dict.fromkeys(paths, tasks[wanted["file"]]) if wanted["file"] in tasks else {}
     brief.work = work
-    brief.contexts = [Context(name=name, close=one["close"]) for name, one in contexts.items()]
+    earlier = [one for one in brief.contexts if one["name"] not in contexts]
+    brief.contexts = [*earlier, *(Context(name=name, close=one["close"]) for name, one in contexts.items())]
 
 
 def context_text(template: Template, name: str, goal: str, model: Model) -> str:
     """The user's template for contexts, with the name in its first slot and a line from the model in each other."""
     keys = {slot: f"{number}. {slot.words or slot.label}" for number, slot in enumerate(template.slots[1:], 1)}
+    goal = " ".join(item for item in list_items(goal) if _is_named(name, item)) or goal
     asked = f"The request: {goal}\n\nDescribe only its context {name}, in a few words for each key."
     asked += " Reply in JSON on one line."
     said = (
