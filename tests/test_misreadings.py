@@ -7,6 +7,9 @@ import openpyxl
 from honest import COMPLETE, OFF
 from stage import do
 
+from autoagent.sources.formats.extract import extract
+from autoagent.sources.formats.packages import ROOT_LINKS, Package, packed
+
 
 def workbook(value, number_format="General"):
     book, file = openpyxl.Workbook(), io.BytesIO()
@@ -78,3 +81,9 @@ def test_rowspan_keeps_columns(honest):
     )
     rig.run("Read my documents", *OFF)
     assert "Seats: 50; Price: 80" in rig.steps[-1]
+
+
+def test_a_workbook_with_no_link_to_its_main_part_is_read():
+    package = Package(workbook(12))
+    data = packed({name: package.zip.read(name) for name in package.names if name != ROOT_LINKS})
+    assert extract(data, "a.xlsx") == extract(workbook(12), "a.xlsx")

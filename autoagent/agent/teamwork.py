@@ -41,7 +41,8 @@ def _add(brief: Briefed, model: Model, words: str, outputs: list[str]) -> None:
         said = model.ask_json(conversation("teamwork", request=words), "teamwork", schema, 400)
     except Refused:
         return
-    contexts = {one["name"].strip(): one for one in said["contexts"] if _is_named(one["name"].strip(), words)}
+    named = {one["name"].strip(): one for one in said["contexts"]}
+    contexts = {name: one for name, one in named.items() if name not in outputs and _is_named(name, words)}
     tasks = {one["file"]: one_line(one["task"]) for one in said["agents"] if one["task"].strip()}
     work: list[Deliverable] = []
     for wanted in brief.work:

@@ -88,11 +88,10 @@ def report(maker: DocumentMaker, request: Request, path: str, folders: bool) -> 
     request = request._replace(private=private or request.private, is_research=True)
     outcomes: list[Outcome] = []
     sections = []
+    disagreement = "" if maker.model.profile.slots_a_call == 1 else ", and where they disagree"  # it would find none
     for theme in themes:
         if not folders:
-            sections.append(
-                f"## {theme}\n\n{{what the sources say of this, and where they disagree, in a paragraph}}\n"
-            )
+            sections.append(f"## {theme}\n\n{{what the sources say of this{disagreement}, in a paragraph}}\n")
             continue
         notes = f"{slug(theme) or 'theme'}/notes.md"
         target = maker.files.workspace.relative(f"{path.rpartition('/')[0] or '.'}/{notes}")

@@ -171,7 +171,11 @@ class SlotAsker:
         if slot.kind == "period" and is_field(slot):  # documents are full of periods, so it must be the very one
             return self._judge.states(text, slot.label, slot.full_question)
         odds = self._judge.answers(text, with_label(slot))
-        if odds < PLAIN and slot.kind == "name" and is_field(slot) and (slot.document or not slot.subject):
+        # A label alone does not say whose it is, so among several sources the question must fit a little too.
+        is_its_own = slot.document or (
+            not slot.subject and (odds >= UNRELATED or len(self._gatherer.library.sources()) == 1)
+        )
+        if odds < PLAIN and slot.kind == "name" and is_field(slot) and is_its_own:
             return max(odds, self._judge.states(text, slot.label))  # the user's own word may be the clearer one
         return odds
 

@@ -24,6 +24,7 @@ CUT_UP = 10  # passages whose sentences are ranked one by one
 SHORTEST_EXCERPT = 50  # characters; a shorter sentence keeps the next one with it
 MOST_LISTED = 200  # sources named in a search; with more, all are searched and the others left out afterwards
 EMBEDDED_AT_ONCE = 80_000  # characters of sources that are compared by meaning without an index
+SPREAD_OVER = 12  # sentences whose sources each get a turn; further down, they are off the point
 MOST_PARTS_OF_A_SUMMARY = 60
 MOST_PARTS_OF_A_LIST = 12
 NEIGHBOURS = 900  # characters either side of a good passage that a large model also reads
@@ -215,7 +216,9 @@ class Gatherer:
         rankings = []
         for task, question, search in self._searches(tasks):
             old = {*opening, *([] if task.problem and not profile.by_sentence else task.seen)}
-            rankings.append([one for one in _spread(self.ranked(group, question, search), task) if one not in old])
+            found = [one for one in self.ranked(group, question, search) if one not in old]
+            near = SPREAD_OVER if profile.by_sentence else len(found)
+            rankings.append(_spread(found[:near], task) + found[near:])
         asked_for = self._pages((page for task in tasks for page in task.pages), ties)
         if profile.by_sentence:
             return Reading(opening + self._in_order(within(chain(asked_for, _in_turn(rankings)), room)))

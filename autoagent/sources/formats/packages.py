@@ -10,6 +10,7 @@ from urllib.parse import unquote
 from autoagent.core.errors import Refused
 
 MAX_UNPACKED_BYTES = 200_000_000
+ROOT_LINKS = "_rels/.rels"
 OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 
 
@@ -42,6 +43,12 @@ class Package:
 
     def main_part(self, usual: str) -> str:
         return next((name for kind, name in self.related("").values() if kind == "officeDocument"), usual)
+
+    def with_root_link(self, main: str) -> bytes:
+        """Some programs leave out the link to the main part, which calamine needs."""
+        kind = "http://schemas.openxmlformats.org/officeDocument/2006/relationships/officeDocument"
+        link = f'<Relationships><Relationship Id="main" Type="{kind}" Target="{main}"/></Relationships>'
+        return packed({name: self.zip.read(name) for name in self.names} | {ROOT_LINKS: link})
 
     def changed(self, parts: Mapping[str, Any]) -> bytes:
         """The package with these roots in place of its own."""

@@ -14,7 +14,7 @@ from autoagent.sources.document import Block, Document, Heading, Paragraph, Part
 from autoagent.sources.formats.grids import LOOKED_AT, Grid, HeaderTest, Span, sheet_blocks
 from autoagent.sources.formats.marks import struck, tidy
 from autoagent.sources.formats.number_formats import formatted, in_full
-from autoagent.sources.formats.packages import Package
+from autoagent.sources.formats.packages import ROOT_LINKS, Package
 
 MAX_CELLS = 5_000_000
 Place = tuple[int, int]
@@ -157,6 +157,7 @@ def read_xlsx(data: bytes, is_header: HeaderTest | None = None) -> Document:
 
     package, document, cells = Package(data), Document([], is_spreadsheet=True), 0
     main = package.main_part("xl/workbook.xml")
+    data = data if ROOT_LINKS in package.names else package.with_root_link(main)
     styles, parts, book = _styles(package), package.related(main), CalamineWorkbook.from_filelike(io.BytesIO(data))
     sheets = package.xml(main).findall("{*}sheets/{*}sheet")
     for sheet in sheets:
