@@ -86,7 +86,7 @@ class SlotAsker:
     def _draft(self, group: Group, task: Task) -> Draft:
         everything, own = self._gatherer.everything(group), self._gatherer.library.ties(group).own
         task.saw_all = everything is not None
-        self._job.reading(some(self._gatherer.library.ties(group).own or ["the sources"], 2), task.slot.name)
+        self._job.reading(some(own or ["the sources"], 2), task.slot.name)
         if not task.tries and (cell := self._own_cell(group, task.slot)):
             return Value([cell], "")
         # A document that is all about the subject seldom repeats its name, so the question leaves that out.

@@ -146,19 +146,21 @@ class Interpreter:
         blank = "\n".join(f"{name}: {text}" for name, text in lines.items() if text and text not in (slot.label, title))
         messages = conversation("interpret_one", blank=f"Form: {title}\n{blank}" if title else blank)
         said = self._model.ask_json(messages, "interpret", {"anyOf": forms}, 200)
-        if said["kind"] == "yes/no" and _own_question(slot) and not slot.kind:
-            said["kind"] = self._kind_of_answer(_own_question(slot), list(FACTS))
-        elif (
-            said["kind"] in ("number", "date", "period") and not slot.kind
-        ):  # it tells these apart better by themselves
-            said["kind"] = self._kind_of_answer(said["question"], ["name", "number", "date", "period"])
-        if (
-            said["kind"] == "summary" and not slot.kind and slot.place in ("inline", "cell")
-        ):  # often a fact, as a status is
-            said["kind"] = self._kind_of_answer(said["question"], ["name", "text", "summary"])
+        if not slot.kind:
+            said["kind"] = self._checked_kind(slot, said["kind"], said["question"])
         if said["kind"] == "choice" and "about" not in said:
             self._choices[slot.label, slot.words] = {"kind": "choice", "choices": said.get("choices", [])}
         return said
+
+    def _checked_kind(self, slot: Slot, kind: str, question: str) -> str:
+        """The model tells some kinds apart better when it is asked of the question alone."""
+        if kind == "yes/no" and _own_question(slot):
+            return self._kind_of_answer(_own_question(slot), list(FACTS))
+        if kind in ("number", "date", "period"):
+            return self._kind_of_answer(question, ["name", "number", "date", "period"])
+        if kind == "summary" and slot.place in ("inline", "cell"):  # often a fact, as a status is
+            return self._kind_of_answer(question, ["name", "text", "summary"])
+        return kind
 
     def _is_left(self, slot: Slot, template: Template) -> bool:
         """Asked of the blank with the words beside it. One in a table's cell or in angle brackets is never in doubt."""
