@@ -33,7 +33,7 @@ def sideways(page):
     return f"q 0 1 -1 0 842 0 cm\n{page}Q\n"
 
 
-def pdf(*pages, title="", trailer=""):
+def pdf(*pages, title="", trailer="", annotations=""):
     fonts = " ".join(f"/{name} {font}" for name, font in _FONTS.items())
     kids = " ".join(f"{6 + 2 * number} 0 R" for number in range(len(pages)))
     objects = [
@@ -44,7 +44,8 @@ def pdf(*pages, title="", trailer=""):
     ]
     for page in pages:
         objects.append(f"<< /Length {len(page)} >>\nstream\n{page}\nendstream")
-        objects.append(f"<< /Type /Page /Parent 2 0 R /Resources 3 0 R /Contents {len(objects)} 0 R >>")
+        contents = f"/Contents {len(objects)} 0 R /Annots [{annotations}]"
+        objects.append(f"<< /Type /Page /Parent 2 0 R /Resources 3 0 R {contents} >>")
     return pdf_file(objects, f"/Info 4 0 R {trailer} ")
 
 

@@ -106,13 +106,31 @@ def test_a_workbook(name):
     assert "Pier: North; Fee Summer: CHF 980; Fee Winter: 5.0%; Since: 2026-04-05" in found
     assert "Keeper: Night; Hours: 12" in found
     assert "Opened: 1902" in " ".join(found)
-    assert [one for one in found if "111" in one and "Hidden row: yes" not in one] == []
-    assert "Draft" in str(extract(data, name).gaps) or extract(data, name).parts[2].place == "sheet Draft (hidden)"
+    assert any(re.fullmatch("Pier: Old; Fee Summer: CHF 111;.* Hidden row: yes", one) for one in found)
+    assert any(re.match("Comment on cell B5: .*Under review", one) for one in found)
+    document = extract(data, name)
+    assert [part.place for part in document.parts] == ["sheet Berths", "sheet Office", "sheet Draft (hidden)"]
+    total = open_sheets(document.sheets).query("SELECT SUM(fee_summer) FROM berths WHERE pier = 'North'")
+    assert total.rows == [(2180.5,)]  # with the digits that the format hides
 
 
-def test_a_sum_uses_the_digits_that_a_format_hides():
-    sheets = open_sheets(extract(berths(), "a.xlsx").sheets)
-    assert sheets.query("SELECT SUM(fee_summer) FROM berths WHERE pier = 'North'").rows == [(2180.5,)]
+def ods(rows):
+    spaces = " ".join(f'xmlns:{one}="urn:oasis:names:tc:opendocument:xmlns:{one}:1.0"' for one in ("table", "text"))
+    content = f'<document {spaces}><table:table table:name="S">{rows}</table:table></document>'
+    return packed({"mimetype": "application/vnd.oasis.opendocument.spreadsheet", "content.xml": content})
+
+
+def ods_row(*cells, times=1):
+    shape = '<table:table-cell table:number-columns-repeated="{1}"><text:p>{0}</text:p></table:table-cell>'
+    inner = "".join(shape.format(*cell) for cell in cells)
+    return f'<table:table-row table:number-rows-repeated="{times}">{inner}</table:table-row>'
+
+
+def test_repeated_cells_of_an_ods_file_count_each_time():
+    rows = ods_row(("Boat", 1), ("In", 1), ("Out", 1)) + ods_row(("Auk", 1), (4, 2), times=2) + ods_row(times=10**6)
+    assert passages(ods(rows), "a.ods") == ["Boat: Auk; In: 4; Out: 4"] * 2
+    with pytest.raises(Refused, match="5,000,000 cells"):
+        extract(ods(ods_row((1, 16_000), times=10**6)), "a.ods")
 
 
 @pytest.mark.parametrize(
@@ -181,6 +199,11 @@ def test_mail_with_attachments():
     assert document.gaps[0].startswith("the attachment x.bin cannot be read")
 
 
+def test_mail_whose_lines_were_padded():
+    data = b"Subject: Fees \r\nContent-Transfer-Encoding: quoted-printable \r\n \r\nThe fee is 1,= \r\n200. \r\n"
+    assert passages(data, "a.eml")[-1] == "The fee is 1,200."
+
+
 def test_json():
     data = json.dumps({"port": {"town": "Tromsø"}, "boats": [{"name": "Auk", "crew": 4}, {"name": "Tern"}]})
     assert passages(data.encode(), "a.json") == ["port.town: Tromsø", "name: Auk; crew: 4", "name: Tern"]
@@ -203,6 +226,16 @@ def test_a_scan_is_read_with_its_table_and_its_quotations_say_so(stage):
     assert stage.run("Read", do("read_file", file="a.pdf", page=1), cite).status == "complete"
     assert '[^p1]: sources/a.pdf, p. 1, by OCR: "The penalty is 700 euros a day."' in stage.get("a.md")
     assert "Charge: Lifting; Amount: 1,200; Days: 3" in stage.get("a.md")
+
+
+def test_a_scan_that_was_pasted_into_word():
+    word = docx.Document()
+    word.add_picture(io.BytesIO(saved(scan(), format="BMP")))
+    part = extract(saved(word), "a.docx").parts[-1]
+    assert part.place == "picture 1, by OCR"
+    assert part.blocks[0].text == "The penalty is 700 euros a day."
+    word.add_paragraph("The terms follow. " * 20)
+    assert extract(saved(word), "a.docx").gaps == ["any text in its 1 picture is not read"]
 
 
 def test_a_photograph_on_its_side():

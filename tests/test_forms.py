@@ -207,6 +207,33 @@ def test_a_word_file_that_the_user_edited_stays(filled):
     assert "out (2).docx" in filled.err
 
 
+def test_a_blank_in_a_text_box(honest):
+    word, box = docx.Document(), "<w:txbxContent><w:p><w:r><w:t>Owner: ____</w:t></w:r></w:p></w:txbxContent>"
+    both = f"<mc:AlternateContent><mc:Choice>{box}</mc:Choice><mc:Fallback>{box}</mc:Fallback></mc:AlternateContent>"
+    word.add_paragraph("City: ____")._p.append(parse_xml(f'<w:r {XMLNS} xmlns:mc="urn:mc">{both}</w:r>'))
+    rig = honest([do("fill_template", name="form", file="out.docx")])
+    rig.own("form.docx", saved(word))
+    rig.put("sources/a.md", "The owner is Orla.\n\nThe city is Leeds.")
+    assert rig.run("Fill in out.docx", "-t", "form.docx", *OFF) == COMPLETE
+    lines = docx.Document(rig.root / "out.docx").element.body.iter("{*}p")
+    texts = ["".join(map(node_text, own_nodes(one))) for one in lines]
+    assert texts == ["City: The city is Leeds.", "Owner: The owner is Orla."]
+
+
+def test_a_batch_gives_each_row_its_word_file(honest):
+    word = docx.Document()
+    word.add_heading("Sheet for {Vendor}", 1)
+    word.add_paragraph("City: ____")
+    rig = honest([do("fill_template", name="form", file="form.docx")])
+    rig.own("form.docx", saved(word))
+    rig.own("v.csv", "Vendor\nAcme\n")
+    rig.own("facts.md", "The city of Acme is Leeds.")
+    assert rig.cli("batch", "v.csv", "--goal", "Profile {Vendor}", "-t", "form.docx", "-s", "facts.md", *OFF) == 0
+    (made,) = (one for one in rig.root.rglob("form.docx") if one.with_suffix(".md").exists())
+    texts = ["".join(map(node_text, own_nodes(one._p))) for one in docx.Document(made).paragraphs]
+    assert texts == ["Sheet for Acme", "City: The city of Acme is Leeds."]
+
+
 def test_a_word_section_repeats_with_its_table(honest):
     word = docx.Document()
     word.add_heading("{one section per vendor}", 1)

@@ -224,3 +224,25 @@ def test_running_heads_and_page_numbers_go():
     found = read_pdf(pdf(*pages)).pages
     assert found[0] == f"River survey\n\n{' '.join(LEFT)}"
     assert found[5] == " ".join(LEFT)
+
+
+def test_struck_words_are_marked_and_underlined_ones_are_not():
+    page = text(72, 100, "Notice is ninety days sixty days.", TYPEWRITER) + rule(97, 132, 198) + rule(102, 204, 270)
+    page += text(200, 300, "2026") + rule(297, 72, 500)  # a chart's line
+    assert extract(pdf(page), "a.pdf").text == "Notice is [struck out: ninety days] sixty days.\n\n2026"
+
+
+def test_what_a_reader_wrote_on_the_page():
+    notes = [
+        "/Subtype /StrikeOut /Rect [132 740 168 751] /QuadPoints [132 751 168 751 132 740 168 740]",
+        "/Subtype /FreeText /Rect [120 636 300 652] /Contents (the harbour master)",
+        "/Subtype /Text /Rect [10 10 20 20] /Contents (Ask about weekends.)",
+        "/Subtype /Text /F 2 /Rect [10 10 20 20] /Contents (Hidden.)",
+    ]
+    page = text(72, 100, "Notice is ninety days.", TYPEWRITER) + text(72, 201, "Signed by")
+    found = extract(pdf(page, annotations="".join(f"<< /Type /Annot {one} >>" for one in notes)), "a.pdf").text
+    assert found.split("\n\n") == [
+        "Notice is [struck out: ninety] days.",
+        "Signed by the harbour master",
+        "Comment: Ask about weekends.",
+    ]

@@ -198,7 +198,7 @@ def with_words(data: bytes, change: Callable[[str], str]) -> bytes:
     """The file with the text of each paragraph changed."""
     word = WordTemplate(data)
     margins = [unit.element for unit in word.units if unit and not unit.in_body]
-    for paragraph in [*word.body.iter(f"{W}p"), *margins]:
+    for paragraph in dict.fromkeys([*word.body.iter(f"{W}p"), *margins]):
         text = "".join(map(node_text, own_nodes(paragraph)))
         if (changed := change(text)) != text:
             set_text(paragraph, changed, re.split(r"\{[^{}]*\}", text), lambda _: [])

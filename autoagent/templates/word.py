@@ -12,6 +12,7 @@ from autoagent.sources.formats.packages import Package
 from autoagent.sources.formats.word import W, is_on
 from autoagent.templates.blanks import SLOT, is_only_a_blank
 
+_PLAIN_BLANK = r"\{.*\}|\[[^\W\d].*\]"
 _CHARACTERS = {f"{W}tab": "\t", f"{W}br": "\n", f"{W}cr": "\n", f"{W}noBreakHyphen": "-"}
 
 
@@ -112,6 +113,7 @@ class WordTemplate:
         self.units: list[Unit | None] = []
         self._lines: list[str] = []
         self._read(self.body)
+        self._read_text_boxes()
         self._read_margins()
         self.text = "\n".join(self._lines) + "\n"
 
@@ -217,10 +219,21 @@ class WordTemplate:
                 else:
                     self._read(cell)
 
+    def _read_text_boxes(self) -> None:
+        """Only their lines that have a blank. Word allows no footnote there."""
+        for box in list(self.body.iter(f"{W}txbxContent")):
+            blank = [one for one in box.iter(f"{W}p") if re.search(rf"{_PLAIN_BLANK}|___", _text(one))]
+            second_copy = next(box.iterancestors("{*}Fallback"), None)  # for old programs; it would stay blank
+            if blank and second_copy is not None:
+                second_copy.getparent().remove(second_copy)
+                continue
+            for paragraph in blank:
+                self._add(Unit(paragraph, _text(paragraph), in_body=False))
+
     def _read_margins(self) -> None:
         """Only their lines that have a slot in braces or brackets."""
         related = self.document.part.rels.values()
         for part in (one.target_part for one in related if one.reltype.endswith(("/header", "/footer"))):
             for paragraph in part.element.iter(f"{W}p"):
-                if re.search(r"\{.*\}|\[[^\W\d].*\]", text := _text(paragraph)):
+                if re.search(_PLAIN_BLANK, text := _text(paragraph)):
                     self._add(Unit(paragraph, text, in_body=False))

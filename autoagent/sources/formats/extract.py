@@ -11,15 +11,17 @@ from autoagent.sources.document import Document
 from autoagent.sources.formats.delimited import read_csv
 from autoagent.sources.formats.grids import HeaderTest
 from autoagent.sources.formats.mail import read_mail
-from autoagent.sources.formats.office import read_open_document, read_other_workbook, read_rtf
+from autoagent.sources.formats.ods import read_ods
+from autoagent.sources.formats.office import read_open_document, read_rtf
 from autoagent.sources.formats.packages import OLD_OFFICE
 from autoagent.sources.formats.pages import read_epub, read_html
 from autoagent.sources.formats.records import read_json
 from autoagent.sources.formats.slides import read_pptx
 from autoagent.sources.formats.titles import is_a_name
 from autoagent.sources.formats.word import read_docx
-from autoagent.sources.formats.workbooks import read_xlsx
 from autoagent.sources.formats.workers import Runner, attempt
+from autoagent.sources.formats.xls import read_xls
+from autoagent.sources.formats.xlsx import read_xlsx
 
 
 def read_text(data: bytes) -> Document:
@@ -39,6 +41,7 @@ def _read_mail(data: bytes) -> Document:
     return read_mail(data, extract)
 
 
+WORKBOOKS = {"xlsx": read_xlsx, "xls": read_xls, "ods": read_ods}
 READERS: dict[str, Callable[[bytes], Document]] = {
     "docx": read_docx,
     "odt": partial(read_open_document, kind="odt"),
@@ -46,9 +49,7 @@ READERS: dict[str, Callable[[bytes], Document]] = {
     "rtf": read_rtf,
     "pptx": read_pptx,
     "epub": read_epub,
-    "xlsx": read_xlsx,
-    "xls": partial(read_other_workbook, kind="xlsx"),
-    "ods": partial(read_other_workbook, kind="ods"),
+    **WORKBOOKS,
     "picture": _read_image,
     "eml": _read_mail,
     "html": read_html,
@@ -92,9 +93,11 @@ def _container(data: bytes, suffix: str) -> str:
         if anydoc.format_from_bytes(data) != "xlsx" or "EncryptedPackage".encode("utf-16-le") in data:
             raise Refused("it has a password, or is in an old binary format (save it again without)")
         return "xls"
+    if suffix == "xlsb":
+        raise Refused("it is in Excel's binary format; save it as .xlsx")
     if kind not in READERS:
         raise Refused("it is an archive, or in a format that is not read; unpack it, or save it as PDF")
-    return "xls" if suffix == "xlsb" else kind
+    return kind
 
 
 def extract(data: bytes, name: str, content_type: str = "", url: str = "", runner: Runner | None = None) -> Document:
@@ -117,7 +120,4 @@ def extract(data: bytes, name: str, content_type: str = "", url: str = "", runne
 
 def read_tables(data: bytes, name: str, is_header: HeaderTest) -> Document:
     """A spreadsheet whose header the caller can tell."""
-    kind = format_of(data, name)
-    if kind in ("xls", "ods"):
-        return attempt(partial(read_other_workbook, data, "ods" if kind == "ods" else "xlsx", is_header))
-    return attempt(partial(read_xlsx if kind == "xlsx" else read_csv, data, is_header))
+    return attempt(partial(WORKBOOKS.get(format_of(data, name), read_csv), data, is_header))

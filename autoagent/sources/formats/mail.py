@@ -2,7 +2,6 @@
 
 import email
 import email.policy
-import re
 from collections.abc import Callable
 from typing import Any
 
@@ -17,7 +16,9 @@ MOST_ATTACHMENTS = 50
 
 def read_mail(data: bytes, read: Callable[[bytes, str], Document]) -> Document:
     """`read` takes an attachment and its name."""
-    data = re.sub(rb"=[ \t]+(?=\n)", b"=", re.sub(rb"\r\n?", b"\n", data.removeprefix(b"\xef\xbb\xbf")))
+    data = b"\n".join(
+        line.rstrip(b" ") for line in data.removeprefix(b"\xef\xbb\xbf").splitlines()
+    )  # transport may pad
     message: Any = email.message_from_bytes(data, policy=email.policy.default)
     headers = "; ".join(f"{name}: {tidy(str(message[name]))}" for name in HEADERS if message[name])
     blocks: list[Block] = [Paragraph(f"{headers}.")] if headers else []

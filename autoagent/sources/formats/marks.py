@@ -3,6 +3,7 @@
 import re
 
 TICKED, UNTICKED = "☒", "☐"
+STRUCK = "[struck out: "
 _RAISED = str.maketrans("0123456789+-−", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻")
 
 
@@ -12,7 +13,7 @@ def raised(text: str) -> str:
 
 
 def struck(text: str) -> str:
-    return f" [struck out: {text.strip()}] " if text.strip() else text
+    return f" {STRUCK}{text.strip()}] " if text.strip() else text
 
 
 def tidy(text: str) -> str:

@@ -1,17 +1,16 @@
-"""The formats that anydoc reads: docx, odt, odp, rtf, ods and xls. It knows their numbering, fields and equations."""
+"""The formats that anydoc reads: docx, odt, odp and rtf. It knows their numbering, fields and equations."""
 
-import io
 import re
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
 from autoagent.core.errors import Refused
-from autoagent.core.text import count, some
+from autoagent.core.text import count
 from autoagent.sources.document import Block, Document, Heading, Paragraph, Part
-from autoagent.sources.formats.grids import Grid, HeaderTest, Span, sheet_blocks, table_blocks
+from autoagent.sources.formats.grids import Grid, Span, table_blocks
 from autoagent.sources.formats.marks import TICKED, UNTICKED, raised, struck, tidy
-from autoagent.sources.formats.packages import Package
+from autoagent.sources.formats.packages import Package, attribute
 
 LARGE_PICTURE = 30_000  # bytes; smaller ones are logos and icons
 _ROMAN = ((100, "c"), (90, "xc"), (50, "l"), (40, "xl"), (10, "x"), (9, "ix"), (5, "v"), (4, "iv"), (1, "i"))
@@ -142,20 +141,19 @@ def _remove(nodes: list[Any]) -> None:
         etree.strip_elements(nodes[0].getroottree(), "removed", with_tail=False)
 
 
+def is_raised(text_properties: Any) -> bool:
+    return bool(re.match(r"super|[1-9]", attribute(text_properties, "text-position")))
+
+
 def read_open_document(data: bytes, kind: str) -> Document:
     """anydoc leaves raised type, page headers and comments out, so they are first written into the text."""
     package = Package(data)
     content, styles = package.xml("content.xml"), package.xml("styles.xml")
 
-    def value(node: Any, name: str) -> str:
-        return next((str(text) for key, text in node.items() if key.endswith(f"}}{name}")), "")
-
     properties = [one for root in (content, styles) for one in root.iter("{*}text-properties")]
-    lifted = {
-        value(one.getparent(), "name") for one in properties if re.match(r"super|[1-9]", value(one, "text-position"))
-    }
+    lifted = {attribute(one.getparent(), "name") for one in properties if is_raised(one)}
     for span in content.iter("{*}span"):
-        if value(span, "style-name") in lifted and span.text:
+        if attribute(span, "style-name") in lifted and span.text:
             span.text = raised(span.text)
     comments = [
         tidy(" ".join(text for one in note.iter("{*}p") for text in one.itertext()))
@@ -175,40 +173,3 @@ def margin_blocks(texts: Iterable[str]) -> list[Block]:
         for text in dict.fromkeys(texts)
         if re.search(r"[^\W\d]", text)
     ]
-
-
-def _as_shown(data: bytes, document: Document) -> bytes:
-    """An ods file without the comments and hidden rows that would pass for values."""
-    package = Package(data)
-    if not re.search(rb"annotation|visibility=", package.zip.read("content.xml")):
-        return data
-    content = package.xml("content.xml")
-    comments = list(content.iter("{*}annotation"))
-    rows = [row for row in content.iter("{*}table-row") if {"collapse", "filter"} & set(row.values())]
-    _remove(comments + rows)
-    document.gaps += [
-        f"its {name} are not read" for name, found in (("comments", comments), ("hidden rows", rows)) if found
-    ]
-    return package.changed({"content.xml": content})
-
-
-def read_other_workbook(data: bytes, kind: str, is_header: HeaderTest | None = None) -> Document:
-    """xls and ods. What they hide is left out."""
-    from python_calamine import CalamineWorkbook, SheetVisibleEnum
-
-    document = Document([], is_spreadsheet=True)
-    walker = _Walker(_as_shown(data, document) if kind == "ods" else data, kind)
-    sheets = CalamineWorkbook.from_filelike(io.BytesIO(data)).sheets_metadata
-    shown = [one.name for one in sheets if one.visible == SheetVisibleEnum.Visible]
-    name, heading = next(iter(shown), ""), list[Block]()
-    for block in walker.parsed.blocks:
-        if block.kind == "heading":
-            name = walker.inline(block.content or ())
-            heading = [Heading(1, name)]
-        elif block.table and (not heading or name in shown):
-            grid = walker.grid(block.table)
-            grid.header_rows = 0
-            document.parts.append(Part(f"sheet {name}", heading + sheet_blocks(grid, name, is_header)))
-    if hidden := [one.name for one in sheets if one.name not in shown]:
-        document.gaps.append(f"its hidden sheets are not read: {some(hidden)}")
-    return document

@@ -60,6 +60,11 @@ class Package:
         )
 
 
+def attribute(node: Any, name: str) -> str:
+    """By its name in any namespace."""
+    return next((str(text) for key, text in node.items() if key.endswith(f"}}{name}")), "")
+
+
 def packed(parts: Mapping[str, bytes | str]) -> bytes:
     with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
         for name, content in parts.items():

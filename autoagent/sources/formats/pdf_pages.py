@@ -11,8 +11,7 @@ from autoagent.core.errors import Refused
 from autoagent.sources.formats.marks import TICKED, UNTICKED, tidy
 from autoagent.sources.formats.pdf_columns import reading_order
 from autoagent.sources.formats.pdf_lines import Line
-from autoagent.sources.formats.pdf_regions import is_row
-from autoagent.sources.formats.pdf_words import Rule, Word, read_rules, read_words
+from autoagent.sources.formats.pdf_words import Box, Rule, Word, drawn_boxes, mark_struck, read_rules, read_words, thin
 
 MAX_PAGES = 5000
 FEW_WORDS = 25  # no more than a stamp or a page number, on a page that is otherwise a picture
@@ -83,11 +82,11 @@ def _string(read: Any, *arguments: Any) -> str:
     return tidy(buffer.raw.decode("utf-16-le", "replace").rstrip("\0"))
 
 
-def _annotations(page: Any, form: Any) -> tuple[list[Word], list[str]]:
-    """What was typed or ticked on the page, where it stands, and the comments on it."""
+def _annotations(page: Any, form: Any) -> tuple[list[Word], list[str], list[Box]]:
+    """What was typed or ticked on the page, where it stands, the comments on it, and the lines that strike words."""
     from pypdfium2 import raw
 
-    words, comments, box = list[Word](), list[str](), raw.FS_RECTF()
+    words, comments, strokes, box = list[Word](), list[str](), list[Box](), raw.FS_RECTF()
     for index in range(raw.FPDFPage_GetAnnotCount(page.raw)):
         note = raw.FPDFPage_GetAnnot(page.raw, index)
         kind, text = raw.FPDFAnnot_GetSubtype(note), ""
@@ -103,6 +102,7 @@ def _annotations(page: Any, form: Any) -> tuple[list[Word], list[str]]:
             contents = _string(raw.FPDFAnnot_GetStringValue, note, b"Contents")
             text = contents if kind == raw.FPDF_ANNOT_FREETEXT else ""
             comments += [contents] if contents and not text else []
+            strokes += _strokes(note) if kind == raw.FPDF_ANNOT_STRIKEOUT else []
         if text and raw.FPDFAnnot_GetRect(note, box):
             left, top = min(box.left, box.right), max(box.top, box.bottom)
             base = top - min(abs(box.top - box.bottom), 24) / 2 - 3
@@ -110,7 +110,18 @@ def _annotations(page: Any, form: Any) -> tuple[list[Word], list[str]]:
                 Word(text, left, left + min(abs(box.right - box.left), 6 * len(text) + 4), -base, 10, False, -1)
             )
         raw.FPDFPage_CloseAnnot(note)
-    return words, comments
+    return words, comments, strokes
+
+
+def _strokes(note: Any) -> Iterator[Box]:
+    """The middle of each stretch of a line that the annotation covers."""
+    from pypdfium2 import raw
+
+    corners = raw.FS_QUADPOINTSF()
+    for index in range(raw.FPDFAnnot_CountAttachmentPoints(note)):
+        raw.FPDFAnnot_GetAttachmentPoints(note, index, corners)
+        across, up = (corners.x1, corners.x2, corners.x3, corners.x4), (corners.y1, corners.y2, corners.y3, corners.y4)
+        yield min(across), sum(up) / 4, max(across), sum(up) / 4
 
 
 def _is_picture(page: Any, words: list[Word]) -> bool:
@@ -131,19 +142,16 @@ def _read_page(page: Any, form: Any) -> Page:
     with closing(page.get_textpage()) as text:
         words, turns, sideways = read_words(text)
     is_picture = _is_picture(page, words)
-    typed, comments = _annotations(page, form)
+    typed, comments, strokes = _annotations(page, form)
+    boxes = list(drawn_boxes(page))
+    mark_struck(words, read_rules(thin(boxes) + strokes, turns))
     if turns:
         sideways += [typed] if typed else []
     else:
         words += typed
-    columns = reading_order(words, [])
-    rules: list[Rule] = []
-    # Rules are slow to read, and matter only where there may be a table.
+    columns, rules = reading_order(words, []), read_rules(boxes, turns)
     if len(columns) > 1:
-        rules = read_rules(page, turns)
         columns = reading_order(words, rules)
-    elif columns and any(map(is_row, columns[0])):
-        rules = read_rules(page, turns)
     for others in sideways:
         columns += reading_order(others, [])
     return Page(columns, rules, comments, is_picture)

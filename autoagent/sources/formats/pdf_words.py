@@ -3,10 +3,14 @@
 import ctypes
 import math
 import re
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from autoagent.sources.formats.marks import STRUCK
+
+Box = tuple[float, float, float, float]  # left, bottom, right and top, as pdfium gives them
 SOFT_HYPHEN = "\xad"  # stands for a hyphen at the end of a line
 _WORD = re.compile(r"[^\s\x00\xad]+\xad?")
 _BOLD = re.compile(rb"bold|black|heavy|demi|-medi|cmbx|sfbx", re.I)  # in the names of fonts
@@ -118,10 +122,10 @@ def _upright(x: float, y: float, turns: int) -> tuple[float, float]:
     return ((x, -y), (y, x), (-x, y), (-y, -x))[turns]
 
 
-def read_rules(page: Any, turns: int) -> list[Rule]:
+def read_rules(boxes: list[Box], turns: int) -> list[Rule]:
     """Drawn lines and the edges of shaded boxes, from the top down, with the parts that touch joined."""
     parts = set()
-    for x0, y0, x1, y1 in _drawn_boxes(page):
+    for x0, y0, x1, y1 in boxes:
         (left, top), (right, bottom) = _upright(x0, y0, turns), _upright(x1, y1, turns)
         left, right = min(left, right), max(left, right)
         if abs(bottom - top) < 2.5:
@@ -137,7 +141,28 @@ def read_rules(page: Any, turns: int) -> list[Rule]:
     return [rule for rule in rules if rule.right - rule.left > 10]
 
 
-def _drawn_boxes(page: Any) -> Iterator[tuple[float, float, float, float]]:
+def mark_struck(words: list[Word], rules: list[Rule]) -> None:
+    """A rule strikes the words that it runs through, if it is no longer than they are, as a chart's line would be."""
+    by_height = sorted(words, key=lambda word: word.base)
+    for rule in rules:
+        first = bisect_left(by_height, rule.y, key=lambda word: word.base)
+        last = bisect_left(by_height, rule.y + 20, key=lambda word: word.base)
+        crossed = sorted((word for word in by_height[first:last] if _crosses(rule, word)), key=lambda word: word.left)
+        if crossed and max(crossed[0].left - rule.left, rule.right - crossed[-1].right) < crossed[0].size:
+            crossed[0].text = STRUCK + crossed[0].text.removeprefix(STRUCK)
+            crossed[-1].text = crossed[-1].text.removesuffix("]") + "]"
+
+
+def _crosses(rule: Rule, word: Word) -> bool:
+    covered = min(rule.right, word.right) - max(rule.left, word.left)
+    return 0.15 < (word.base - rule.y) / word.size < 0.55 and covered > 0.6 * (word.right - word.left)
+
+
+def thin(boxes: list[Box]) -> list[Box]:
+    return [box for box in boxes if min(box[2] - box[0], box[3] - box[1]) < 2.5]
+
+
+def drawn_boxes(page: Any) -> Iterator[Box]:
     from pypdfium2 import raw
 
     left, bottom, right, top = (ctypes.c_float() for _ in range(4))
