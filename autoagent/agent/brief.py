@@ -10,7 +10,7 @@ from autoagent.core.command import Schema, choice, list_of, object_of, text_of
 from autoagent.core.errors import Mistake, Refused
 from autoagent.core.events import Briefed, Deliverable
 from autoagent.core.language import coverage
-from autoagent.core.mentions import files_in, names_template, stem_of
+from autoagent.core.mentions import files_in, names_template, part_for, stem_of
 from autoagent.core.prompts import conversation
 from autoagent.core.text import count, one_line, some
 from autoagent.model.client import Model
@@ -98,6 +98,17 @@ class Briefer:
         is_theirs = self._files.exists(path) and self._files.last_written(path) is None
         return is_theirs or path.startswith(("sources/", "templates/"))
 
+    def _ask(self, words: str, paths: dict[str, str], templates: list[str], web: bool) -> dict[str, Any]:
+        documents = self._files.workspace.files("sources")
+        listing = f"Documents in sources/: {count(len(documents), 'file')}\n" if documents else ""
+        if templates:
+            listing += f"{'Templates to fill' if self._required else 'Templates'}: {some(map(stem_of, templates))}\n"
+        messages = conversation("brief", workspace=listing, request=words)
+        try:
+            return self._model.ask_json(messages, "brief", self._schema(paths, templates, web), 300 + 40 * len(paths))
+        except Refused:
+            return {name: READ if self._files.exists(path) else {"form": "other"} for name, path in paths.items()}
+
     def brief(self, words: str) -> Briefed:
         settings, documents = self._model.settings, self._files.workspace.files("sources")
         words = (
@@ -112,18 +123,15 @@ class Briefer:
         asks_web = not (settings.offline or settings.web)
         if not (paths or named or asks_web) and (self._required or not self._model.profile.led):
             return Briefed()
-        listing = f"Documents in sources/: {count(len(documents), 'file')}\n" if documents else ""
-        if templates:
-            listing += (
-                f"{'Templates to fill' if self._required else 'Templates'}: {some(stem_of(one) for one in templates)}\n"
-            )
-        messages = conversation("brief", workspace=listing, request=words)
-        try:
-            said = self._model.ask_json(
-                messages, "brief", self._schema(paths, templates, asks_web), 300 + 40 * len(paths)
-            )
-        except Refused:
-            said = {name: READ if self._files.exists(path) else {"form": "other"} for name, path in paths.items()}
+        said: dict[str, Any] = {}
+        # A small model muddles the items of a list, so it reads each by itself.
+        parts = [part_for(words, name) for name in paths] if self._model.profile.led else []
+        for part in dict.fromkeys(parts or [words]):
+            own = {name: path for name, path in paths.items() if part == words or part == part_for(words, name)}
+            # A template that an item has no word of is not that item's, though the model would take it.
+            fitting = [one for one in templates if part == words or coverage(stem_of(one).replace("-", " "), part)]
+            new = self._ask(part, own, fitting, asks_web)
+            said |= new | ({"web": said["web"]} if said.get("web", "unsaid") != "unsaid" else {})
         work = [
             _deliverable(name if _is_short_for(name, path) else path, said[name], templates)
             for name, path in paths.items()
@@ -155,4 +163,16 @@ class Briefer:
         )
         if self._model.profile.led:
             add_teamwork(brief, self._model, words)
+            brief.work = [self._as_delegated(one, brief.delegated.get(one["file"], "")) for one in brief.work]
         return brief
+
+    def _as_delegated(self, wanted: Deliverable, task: str) -> Deliverable:
+        """The talk of a sub-agent makes anything look like free work, so its task is read again by itself."""
+        if not task or wanted["form"] != "other":
+            return wanted
+        schema = object_of({"result": {"anyOf": _forms([], self._model.guided)}})
+        try:
+            said = self._model.ask_json(conversation("brief", workspace="", request=task), "brief", schema, 300)
+        except Refused:
+            return wanted
+        return _deliverable(wanted["file"], said["result"], [])

@@ -145,6 +145,7 @@ class Finish:
             )
             found += [f"In your answer, {fault.text}." for fault in report.faults + report.outdated]
         if owned_up:
+            checklist.undelivered(reason, model)  # for the ticks
             return found
         found = found or [
             f"The checklist's item is not delivered: {item}" for item in checklist.undelivered(reason, model)
@@ -167,9 +168,7 @@ class Finish:
         if not uncited:
             return ""
         if has_read or self.state.brief.inputs:
-            return (
-                f"The model wrote {some(uncited, 5)} with no citations, so nothing has checked it against your files."
-            )
+            return f"The model wrote {some(uncited, 5)} with no citations, so nothing has checked it against a source."
         return f"The model wrote {some(uncited, 5)} from its own knowledge, with no source."
 
     def unresearched(self) -> list[str]:

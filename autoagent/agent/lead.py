@@ -16,7 +16,7 @@ from autoagent.commands.contexts import context_template
 from autoagent.core.errors import Refused
 from autoagent.core.events import Briefed, Change, Deliverable, Emit, Notice, Replied
 from autoagent.core.markdown import bare
-from autoagent.core.mentions import list_items, names_template, stem_of
+from autoagent.core.mentions import list_items, names_template, part_for, stem_of
 from autoagent.core.prompts import section
 from autoagent.core.text import one_line, slug, some
 from autoagent.memory.instructions import standing
@@ -274,12 +274,10 @@ class Lead:
 
     def _request_for(self, path: str) -> str:
         """Of a goal that is a list, only the item that names the file."""
-        state, name = self._state, path.rpartition("/")[2]
-        items = [item for item in list_items(state.goal) if name in item]
-        request = "\n".join([*items, *state.told.values()]) if items else state.users_words
+        request = part_for(self._state.users_words, path)
         folders = path.split("/")
         return (
-            f"{request}\nThis is the {name} for {folders[1]} alone."
+            f"{request}\nThis is the {folders[-1]} for {folders[1]} alone."
             if folders[0] == "contexts" and len(folders) > 2
             else request
         )

@@ -59,7 +59,9 @@ class Checklist:
 
     def undelivered(self, reason: str, model: Model) -> list[str]:
         """Tick what is delivered, and give the rest. Code checks an item that names a file; the model, the others."""
-        wanted = {item: [name for name in files_in(item) if self._is_owed(name)] for item in self.open}
+        homes = {path.rpartition("/")[2]: path for path in self._state.outputs if path.startswith("contexts/")}
+        paths = {item: [homes.get(name, name) for name in files_in(item)] for item in self.open}
+        wanted = {item: list(filter(self._is_owed, names)) for item, names in paths.items()}
         done = [item for item, names in wanted.items() if names and all(map(self._files.exists, names))]
         if others := [item for item, names in wanted.items() if not names]:
             done += [item for item, yes in zip(others, self._judged(others, reason, model), strict=True) if yes]

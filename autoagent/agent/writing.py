@@ -13,6 +13,7 @@ from autoagent.core.command import choice, list_of, object_of, text_of
 from autoagent.core.errors import AgentError, Refused
 from autoagent.core.events import Briefed
 from autoagent.core.language import coverage
+from autoagent.core.markdown import bare, footnotes, without
 from autoagent.core.prompts import conversation
 from autoagent.core.text import one_line, some
 from autoagent.model.client import Model
@@ -21,6 +22,7 @@ from autoagent.sources.formats.extract import extract
 from autoagent.workspace.files import Files
 
 SHOWN = 10_000  # characters of all files together
+GLIMPSE = 400  # characters
 MOST_LINES = 40  # of a file that is edited; of a longer one, the likeliest are shown
 TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".json")
 
@@ -42,7 +44,7 @@ def _lines(text: str) -> dict[str, None]:
 
 
 def _unwrapped(reply: str, path: str) -> str:
-    wrapped = re.search(r"```[\w-]*\n(.*?)```|<file[^>]*>\n(.*?)</file>", reply, re.S)
+    wrapped = re.search(r"```[\w-]*\n(.*?)```|<file[^>]*>\n(.*?)(?:</file>|\Z)", reply, re.S)
     is_markdown = path.endswith(".md") and not reply.lstrip().startswith(("```", "<file"))
     return (wrapped[1] or wrapped[2] or "" if wrapped and path and not is_markdown else reply).strip() + "\n"
 
@@ -110,11 +112,17 @@ class Writer:
             return text
         raise Refused(f"the model's version lacks {len(old) - len(new)} of its lines")
 
+    def _as_input(self, path: str) -> str:
+        """What another item of a list of goals has made is only glimpsed, unless this one names it."""
+        text = self._concerned.excerpt(path)
+        is_anothers = path in self._brief.outputs and path.rpartition("/")[2] not in self._request
+        return one_line(bare(without(text, footnotes(text))), GLIMPSE) if is_anothers else text
+
     def _inputs(self, path: str) -> dict[str, str]:
         """Nothing is written from a part of a file that the user named, as if from all of it."""
         named = self._concerned.named()
         paths = named or ([] if path else self._concerned.paths()) or self._files.workspace.files("sources")
-        texts = {one: self._concerned.excerpt(one) for one in paths[:MOST_FILES] if one != path}
+        texts = {one: self._as_input(one) for one in paths[:MOST_FILES] if one != path}
         texts |= {path: self._concerned.text(path)} if path and self._files.exists(path) else {}
         room = min(SHOWN, self._model.room * 2)
         if sum(map(len, texts.values())) <= room and len(named) <= MOST_FILES:

@@ -5,6 +5,7 @@ import re
 from autoagent.commands.session import Session
 from autoagent.core.command import command
 from autoagent.core.errors import Mistake, Refused
+from autoagent.core.mentions import part_for
 from autoagent.core.text import count, one_line, slug, some
 from autoagent.documents.make import Outcome, Request
 from autoagent.templates.folder import find_name, is_word
@@ -72,12 +73,22 @@ def fill_template(session: Session, name: str, file: str, notes: str = "", slots
     template = session.templates.get(name)
     file = f"./{template.output}" if template.output else file
     path = _target(session, re.sub(r"(?i)\.docx$", ".md", file) if is_word(template.name) else file)
-    return _result([session.maker.fill(template, path, session.request, notes, slots or ())])
+    request = _for_file(session, session.request, path, template.name, template.title)
+    return _result([session.maker.fill(template, path, request, notes, slots or ())])
 
 
-def _worded_by_the_model(session: Session, topic: str) -> Request:
+def _for_file(session: Session, request: Request, path: str, template: str = "", title: str = "") -> Request:
+    """Where the goal asks for several files, each has its own part of the goal and its own topic."""
+    work = session.state.brief.work
+    if len(work) < 2:
+        return request
+    own = (one["topic"] for one in work if one["file"] == path or (template and one["template"] == template))
+    return request._replace(goal=part_for(request.goal, path), topic=next(filter(None, own), title))
+
+
+def _worded_by_the_model(session: Session, topic: str, path: str) -> Request:
     """A model that chose this step may have read the user's documents, and its words may then be theirs."""
-    request = session.request
+    request = _for_file(session, session.request, path)
     has_chosen = not session.model.profile.led or session.files.spare_users or session.attended
     private = has_chosen and bool(session.sources.archive.sources("file"))
     return request._replace(topic=topic or request.topic, private=private)
@@ -92,7 +103,7 @@ def answer_question(session: Session, question: str, file: str = "") -> str:
     if not questions:
         raise Mistake("Give a question.")
     path = _target(session, file or f"answers/{slug(questions[0]) or 'answer'}.md")
-    request = _worded_by_the_model(session, one_line(questions[0], 300))
+    request = _worded_by_the_model(session, one_line(questions[0], 300), path)
     is_the_goal = len(questions) == 1 and len(session.state.brief.work) == 1
     _result([session.maker.fill(answer_template(questions), path, request._replace(is_answer=is_the_goal))])
     return f"Wrote {path}:\n{session.files.text(path)}"
@@ -105,8 +116,8 @@ def make_table(session: Session, file: str, row: str, columns: list[str]) -> str
 
     if not 0 < len(columns) <= 50:
         raise Mistake("Give 1 to 50 columns.")
-    template = table_template(row, columns)
-    return _result([session.maker.fill(template, _target(session, file), _worded_by_the_model(session, ""))])
+    template, path = table_template(row, columns), _target(session, file)
+    return _result([session.maker.fill(template, path, _worded_by_the_model(session, "", path))])
 
 
 @command(effect="write")
@@ -114,6 +125,7 @@ def research(session: Session, topic: str, file: str, folders: bool = False) -> 
     """Write a cited report by theme; `folders` adds notes on each."""
     from autoagent.documents.built import report
 
-    request = _worded_by_the_model(session, one_line(topic, 200))
+    path = _target(session, file)
+    request = _worded_by_the_model(session, one_line(topic, 200), path)
     request = request._replace(topic=request.topic or one_line(request.goal, 200))
-    return _result(report(session.maker, request, _target(session, file), folders))
+    return _result(report(session.maker, request, path, folders))

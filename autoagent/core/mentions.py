@@ -28,6 +28,16 @@ def list_items(text: str) -> list[str]:
     return [item.strip(" ,;") for item in items] if len(items) > 1 else []
 
 
+def part_for(text: str, path: str) -> str:
+    """A list of goals without the items that are about other files. Any other text stays whole."""
+    items, name = list_items(text), path.rpartition("/")[2]
+    if not name or not any(name in item for item in items):
+        return text
+    for item in (item for item in items if name not in item):
+        text = re.sub(rf"(?:(?:\(?\d+[.)]|[-*•]) +)?{re.escape(item)}[ ,;]*\n?", "", text, count=1)
+    return re.sub(r"(?m)^[ \t]*(?:\d+[.)]|[-*•]) +", "", text).strip()
+
+
 def stem_of(name: str) -> str:
     return name.rpartition(".")[0] or name
 

@@ -10,10 +10,13 @@ from autoagent.core.markdown import bare
 from autoagent.core.prompts import prompt
 from autoagent.core.text import one_line, slug
 from autoagent.documents.make import DocumentMaker, Outcome, Request
+from autoagent.fill.ask_across import by_source
 from autoagent.fill.gather import Gatherer, as_text
+from autoagent.fill.judge import Judge
 from autoagent.fill.subjects import Library
 from autoagent.fill.tasks import Group, Task
 from autoagent.fill.web import WebReader
+from autoagent.model.client import Model
 from autoagent.templates.slots import Slot
 from autoagent.templates.template import Template, parse
 
@@ -40,26 +43,44 @@ def table_template(row: str, columns: Sequence[str]) -> Template:
     return parse("table", "".join(f"| {' | '.join(cells)} |\n" for cells in (heads, ["---"] * len(heads), slots)))
 
 
-def _themes(maker: DocumentMaker, request: Request) -> tuple[list[str], bool]:
-    """Also whether they were read off the user's documents."""
+def _themes(maker: DocumentMaker, request: Request) -> tuple[dict[str, str], bool]:
+    """What to ask under each heading. Also whether they were read off the user's documents."""
     job = maker.job(request)
     web = WebReader(maker.sources.web, job)
     web.open_named_pages()
     cause = web.search(job.searched_topic)
     gatherer = Gatherer(maker.sources, Library(maker.sources, job, web), maker.model, job)
     slot = Slot("", "", "block", kind="text", question=request.topic)
-    excerpts = gatherer.gather(Group((slot,)), [Task(slot)]).excerpts
+    if job.web and maker.model.profile.by_sentence:  # a small model makes a theme of whatever a search turns up
+        found = by_source(gatherer, Judge(maker.model), Group((slot,)), Task(slot), request.topic)
+        excerpts = [one for source in found for one in source]
+    else:
+        excerpts = gatherer.gather(Group((slot,)), [Task(slot)]).excerpts
     if not excerpts and cause:
         raise Refused(f"Nothing on {request.topic} could be read: {cause}.")
     if not excerpts:
-        return [], False
+        return {}, False
     affordable = maker.model.budget.tokens_left / TOKENS_A_THEME
     count = THEMES if maker.model.profile.slots_a_call == 1 else int(max(THEMES, min(MOST_THEMES, affordable)))
     text = prompt("themes", passages=as_text(excerpts), goal=request.goal, topic=request.topic, count=count)
     schema = object_of({"themes": list_of(text_of(), 0, count if maker.model.guided else 0)})
-    names = map(_plain, maker.model.ask_json(text, "themes", schema, 200)["themes"][: 2 * count])
-    themes = list(dict.fromkeys(name[:1].upper() + name[1:] for name in names if name))
-    return themes, any(one.passage.kind != "web" for one in excerpts)
+    said = maker.model.ask_json(text, "themes", schema, 200)["themes"]
+    themes = list(dict.fromkeys(name[:1].upper() + name[1:] for name in map(_plain, said[: 2 * count])))
+    themes = [one for one in themes if one.casefold() not in ("", "summary")]
+    return _with_questions(themes, text, maker.model), any(one.passage.kind != "web" for one in excerpts)
+
+
+def _with_questions(themes: list[str], asked: str, model: Model) -> dict[str, str]:
+    """A small model needs the sources in view for them: else an Oasis is "formed" of rock. A large one has no need."""
+    if model.profile.slots_a_call > 1 or not themes:
+        return dict.fromkeys(themes, "what several sources say of this, and where they disagree")
+    messages = [
+        {"role": "user", "content": asked},
+        {"role": "assistant", "content": json.dumps({"themes": themes}, ensure_ascii=False)},
+        {"role": "user", "content": "For each heading, give a broad question that takes a paragraph to answer."},
+    ]
+    said = model.ask_json(messages, "questions", object_of(dict.fromkeys(themes, text_of(150))), 60 * len(themes))
+    return {one: _plain(said[one], 200).rstrip("?？") + "?" for one in themes}
 
 
 def _summary_template(title: str) -> Template:
@@ -77,21 +98,20 @@ def report(maker: DocumentMaker, request: Request, path: str, folders: bool) -> 
     if not (folders or maker.job(request).web) and maker.model.profile.slots_a_call == 1:
         return [maker.fill(_summary_template(title), path, request)]
     # A resumed run keeps its themes, or the folders of the first sitting would be left over.
-    archive, key = maker.sources.archive, f"report:{maker.run}:{path}:{request.topic}"
+    archive, key = maker.sources.archive, f"report:{maker.run}:{path}:{request.topic}:questions"
     try:
         themes, private = archive.cached(key) or _themes(maker, request)
         archive.cache(key, [themes, private])
     except Halt as halt:
         if halt.status != "limit":
             raise
-        themes, private = [], False  # the report is still written, with its gaps marked
+        themes, private = {}, False  # the report is still written, with its gaps marked
     request = request._replace(private=private or request.private, is_research=True)
     outcomes: list[Outcome] = []
     sections = []
-    disagreement = "" if maker.model.profile.slots_a_call == 1 else ", and where they disagree"  # it would find none
-    for theme in themes:
+    for theme, asked in themes.items():
         if not folders:
-            sections.append(f"## {theme}\n\n{{what the sources say of this{disagreement}, in a paragraph}}\n")
+            sections.append(f"## {theme}\n\n{{{asked}}}\n")
             continue
         notes = f"{slug(theme) or 'theme'}/notes.md"
         target = maker.files.workspace.relative(f"{path.rpartition('/')[0] or '.'}/{notes}")
@@ -104,5 +124,11 @@ def report(maker: DocumentMaker, request: Request, path: str, folders: bool) -> 
         else:
             maker.files.change({outcomes.pop().filled.file: None})
     sections = sections or ["## Findings\n\n{what the sources say, in a paragraph}\n"]
-    text = "\n".join([f"# {title}\n\n## Summary\n\n{{a summary of the sections below}}\n", *sections])
+    kinds = {one: "paragraph" for one in themes if not folders} | {"Summary": "summary"}
+    text = "\n".join(
+        [
+            f"---\nslots: {json.dumps(kinds, ensure_ascii=False)}\n---\n# {title}\n\n## Summary\n\n{{}}\n",
+            *sections,
+        ]
+    )
     return [*outcomes, maker.fill(parse("report", text), path, request)]

@@ -22,6 +22,7 @@ class Piece(NamedTuple):
     cites: list[int]
     new_paragraph: bool = False
     quote: str = ""
+    is_disputed: bool = False  # another source says otherwise
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,13 @@ from dataclasses import replace
 from typing import Any
 
 from autoagent.core.command import Schema, list_of, object_of, text_of
+from autoagent.core.language import coverage, sentences
 from autoagent.core.prompts import conversation
 from autoagent.core.text import one_line, some
 from autoagent.evidence.dates import dates
 from autoagent.evidence.results import Queries
 from autoagent.fill.answers import Answer, Piece
+from autoagent.fill.ask_across import by_source, disagreement, leads, pool
 from autoagent.fill.ask_figures import FigureAsker
 from autoagent.fill.ask_sheets import ask_for_query
 from autoagent.fill.gather import Gatherer, as_text, places
@@ -33,6 +35,9 @@ SHORT_SOURCES = 80_000  # characters
 SHORT = 160  # characters, at which a short answer is cut off
 PLAIN = 0.95  # odds at which no other quotation is tried
 UNRELATED = 0.1
+REPEATED = 0.7  # the share of its words in an earlier sentence at which one adds nothing
+LONG = 300  # characters, at which a sentence is cut off
+ANSWERED = 0.33  # the same for several passages, of which the model is never as sure
 DOUBT = "the model is not sure that its passage says this"
 GROUNDED = 0.75  # the share of a short answer's words that its excerpts must have
 REWORDED = 0.4  # the same for a sentence in the model's own words
@@ -46,12 +51,18 @@ def _distinct(items: list[str]) -> list[str]:
     return kept
 
 
+def _whole_sentences(text: str) -> list[str]:
+    found = sentences(text)
+    return found[:-1] if len(text) >= LONG - 1 and len(found) > 1 else found
+
+
 class SlotAsker:
     def __init__(
         self, model: Model, sources: Sources, gatherer: Gatherer, queries: Queries, judge: Judge, job: Job
     ) -> None:
         self._model, self._archive, self._gatherer, self._job = model, sources.archive, gatherer, job
         self._judge, self._queries = judge, queries
+        self._told: list[str] = []  # the sentences of a report so far
         self._figures = FigureAsker(model, gatherer, RowFinder(sources, job.in_english), judge, job)
 
     def draft(self, group: Group, tasks: list[Task], done: Mapping[Slot, Answer]) -> list[Draft]:
@@ -107,6 +118,10 @@ class SlotAsker:
 
     def _read(self, group: Group, task: Task) -> Draft:
         slot = task.slot
+        if (pooled := self._pooled(group, task)) is not None:
+            return pooled
+        if slot.kind == "text" and self._job.is_research and self._job.web:
+            return self._section(group, task)
         if slot.kind == "number":
             return self._figures.draft(group, task)
         if slot.kind in ("list", "text"):
@@ -125,6 +140,61 @@ class SlotAsker:
         return self._gatherer.ranked(
             group, question, [*task.search, *search], lambda one: one not in seen and could_hold(slot, one.text)
         )
+
+    def _pooled(self, group: Group, task: Task) -> Draft | None:
+        """A question about no one source in particular is put to the best passages of several. None if it is not."""
+        slot = task.slot
+        is_short = slot.kind not in ("list", "text") or (slot.kind == "text" and slot.most_sentences == 1)
+        is_open = not (slot.document or slot.choices) and (self._job.web or not (slot.subject or is_field(slot)))
+        if not (is_short and is_open) or len(self._gatherer.library.sources()) < 2:
+            return None
+        ranked = self._gatherer.ranked(group, slot.question, slot.search)
+        excerpts = pool(ranked, slot.question, leads(self._gatherer, group, task))
+        if not excerpts or (slot.kind == "number" and any(one.passage.cells for one in excerpts)):
+            return None
+        if set(excerpts) <= set(task.seen):
+            return Absent()
+        if slot.kind == "yes/no":
+            return self._yes_or_no(task, excerpts)
+        task.seen += excerpts
+        text, question = as_text(excerpts), slot.full_question
+        key = slot.label if is_field(slot) else "answer"
+        said = one_line(
+            self._ask(excerpts, f"{question} Answer in a few words.", object_of({key: text_of(SHORT)}), 60)[key]
+        )
+        piece, odds = (
+            located(said, excerpts, GROUNDED, question),
+            self._judge.answers(text, question),
+        )
+        if not piece and odds >= POSSIBLE and slot.kind == "name":  # as England is, of an English band
+            return Value([resting_on(said, excerpts[:1], question)], "it is not in those very words")
+        confirmed = self._judge.confirms(text, question, piece.text) if piece else 0.0
+        if not piece or max(odds, confirmed) < LIKELY:
+            return None if slot.kind == "number" and not self._job.web else Absent()
+        used = [one for one in excerpts if one.passage.id in piece.cites and one.text in piece.quote]
+        if confirmed >= CLEAR and (odds >= ANSWERED or self._judge.answers(as_text(used), question) >= SURE):
+            return Value([piece], "")
+        if odds < UNRELATED and task.tries + 1 >= self._model.profile.rounds and not self._job.request:
+            return Absent()
+        return Value([piece], DOUBT, look_up=piece.text)  # it is often only the first step, such as the town's name
+
+    def _section(self, group: Group, task: Task) -> Draft:
+        """Each source is read by itself, so that several have their say and none is mistaken for another."""
+        findings = []
+        for excerpts in by_source(self._gatherer, self._judge, group, task, self._job.topic):
+            self._model.budget.check_time()
+            self._job.reading(places(excerpts), task.slot.name)
+            task.seen += excerpts
+            findings.append(self._written_from(replace(task.slot, most_sentences=3), excerpts))
+        at_odds = disagreement(self._judge, findings)
+        pieces = []
+        for one in (one for found in findings for one in found if one not in at_odds):
+            if not any(coverage(one.text, earlier) >= REPEATED for earlier in (*self._told, task.slot.question)):
+                pieces.append(one)
+                self._told.append(one.text)
+        pieces = pieces or [one for found in findings for one in found if one not in at_odds][:1]
+        pieces += [one._replace(is_disputed=True) for one in at_odds]
+        return Value(pieces) if pieces else Absent()
 
     def _short(self, group: Group, task: Task) -> Draft:
         """Each quotation is weighed by itself, and the answer is read off the best."""
@@ -247,9 +317,9 @@ class SlotAsker:
         if not parts and (brief := self._one_sentence(group, task)):
             return brief
         found: list[Piece] = []
-        for excerpts in parts or [self._gatherer.gather(group, [task], with_opening=False).excerpts]:
+        for number, excerpts in enumerate(parts or [self._gatherer.gather(group, [task], False).excerpts], 1):
             self._model.budget.check_time()
-            self._job.reading(places(excerpts), task.slot.name)
+            self._job.reading(places(excerpts) + (f", part {number} of {len(parts)}" if parts else ""), task.slot.name)
             task.seen += excerpts
             found += self._written_from(task.slot, excerpts)
         return Value(list({piece.text: piece for piece in found}.values())) if found else Absent()
@@ -265,10 +335,14 @@ class SlotAsker:
         task.seen += best
         return Value(pieces)
 
+    def _bears_on(self, slot: Slot, text: str) -> bool:
+        """No short text answers the broad question of a report's section, so it need only be about that."""
+        if self._job.is_research:
+            return self._judge.asks(text, f"Yes or No: does this quotation mention the {slot.label}?") >= POSSIBLE
+        return self._judge.answers(text, slot.full_question) >= UNRELATED
+
     def _written_from(self, slot: Slot, excerpts: list[Excerpt]) -> list[Piece]:
-        if not excerpts or (
-            not slot.is_summing_up and self._judge.answers(as_text(excerpts), slot.full_question) < UNRELATED
-        ):
+        if not excerpts or not (slot.is_summing_up or self._bears_on(slot, as_text(excerpts))):
             return []
         is_a_box = slot.place == "cell" or (slot.place == "inline" and is_field(slot))
         if slot.kind == "list":
@@ -276,14 +350,18 @@ class SlotAsker:
         else:
             key, how, usual = (
                 "sentences",
-                "Answer in plain sentences.",
+                "Answer in plain sentences, with the details."
+                if self._job.is_research
+                else "Answer in plain sentences.",
                 1 if is_a_box else 6 if slot.is_summing_up else 4,
             )
         how += "" if self._job.in_english or not self._job.language else f" Write in {self._job.language}."
-        schema = object_of({key: list_of(text_of(300), 1, slot.most_sentences or usual)})
+        schema = object_of({key: list_of(text_of(LONG), 1, slot.most_sentences or usual)})
         said = self._ask(excerpts, f"{slot.full_question} {how}", schema, self._model.profile.prose_reply)[key]
+        if slot.kind == "text" and not is_a_box:
+            said = [one for text in said for one in _whole_sentences(text)]
         pieces = [located(one_line(text), excerpts, REWORDED) for text in dict.fromkeys(said)]
-        return [piece for piece in pieces if piece]
+        return [piece._replace(quote="") for piece in pieces if piece]  # its own words pick the sentences to quote
 
     def may_have_missed(self, group: Group, task: Task) -> bool:
         """In short sources the ranker has weighed every passage, so other words would find nothing new."""

@@ -37,6 +37,7 @@ def _material(findings: Findings, room: int, markers: bool) -> str:
 def _pieces(text: str, slot: Slot) -> list[Piece]:
     pieces: list[Piece] = []
     text = re.sub(r"^#+ +" if slot.kind == "title" else r"^#+ +.*", "", text, flags=re.M)
+    text = re.sub(rf"(?i)\A\W*{re.escape(slot.label)}[*_]*:[*_]*", "", text) if slot.label else text
     for paragraph in re.split(r"\n\s*\n", text):
         lines = [LIST_ITEM.sub("", line) for line in paragraph.split("\n") if re.search(r"\w", line)]
         parts = lines if slot.kind != "summary" else [one for line in lines for one in sentences(line)]
@@ -44,6 +45,10 @@ def _pieces(text: str, slot: Slot) -> list[Piece]:
             cites = list(dict.fromkeys(int(one) for one in OUR_MARKER.findall(part)))
             pieces.append(Piece(re.sub(rf" *{OUR_MARKER.pattern}", "", part).strip(), cites, not number))
     return list({piece.text: piece for piece in pieces}.values())
+
+
+def _are_alike(one: str, other: str) -> bool:
+    return max(coverage(one, other), coverage(other, one)) >= 0.6
 
 
 class Composer:
@@ -64,7 +69,7 @@ class Composer:
             if missing(cites) and len(missing(cites + one.cites)) < len(missing(cites)):
                 cites += [number for number in one.cites if number not in cites]
         if not cites:
-            cites = next((one.cites for _, one in known[:1] if coverage(one.text, piece.text) >= 0.6), [])
+            cites = next((one.cites for _, one in known[:1] if _are_alike(one.text, piece.text)), [])
         return piece._replace(cites=cites)
 
     def _write(self, slot: Slot, material: str, problem: str) -> list[Piece]:

@@ -52,7 +52,9 @@ class SubjectFinder:
     def _is_a_document(self, slot: Slot, documents: list[Source]) -> bool:
         if A_DOCUMENT.fullmatch(slot.each):
             return True
-        if len(documents) < 2 or self._archive.spreadsheets() & {one.location for one in documents}:
+        if len(documents) < 2 or documents[0].kind != "file":  # pages are whatever a search turned up
+            return False
+        if self._archive.spreadsheets() & {one.location for one in documents}:
             return False
         openings = [
             f"- {one.location}: {one_line(as_text(self._gatherer.opening(one.location, 150)), 240)}"
@@ -201,11 +203,22 @@ class Expansion:
                 names_it = part.subject == subject.name and part.words in (slot.words, slot.each) and part.words
                 if (names_it or part == _about(repeat.subject, subject)) and not subject.location:
                     self.settled[part] = _named(subject.name)
+                elif part not in self.settled and not subject.location:
+                    part = _asked_of(part, subject, subjects[:20])
                 yield Owned(part, owner)
 
 
 def _about(slot: Slot, subject: Subject) -> Slot:
     return replace(slot, subject=subject.name, document=subject.location) if subject.name else slot
+
+
+def _asked_of(slot: Slot, subject: Subject, subjects: list[Subject]) -> Slot:
+    """A small model may word a whole column's question for one of the subjects that the goal names."""
+    named = [one.name for one in subjects if one.name in slot.question and names(slot.question, one.name)]
+    if len(named) != 1 or named[0] in slot.blank:
+        return slot
+    search = tuple(one.replace(named[0], subject.name) for one in slot.search)
+    return replace(slot, question=slot.question.replace(named[0], subject.name), search=search)
 
 
 def _named(name: str) -> Answer:

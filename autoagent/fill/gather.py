@@ -58,7 +58,7 @@ def _in_turn(rankings: Iterable[Sequence[Excerpt]]) -> Iterable[Excerpt]:
     return (one for one in chain.from_iterable(zip_longest(*rankings)) if one)
 
 
-def _cut_up(passage: Passage) -> list[Excerpt]:
+def cut_up(passage: Passage) -> list[Excerpt]:
     texts: list[str] = []
     for sentence in [passage.text] if passage.cells else sentences(passage.text):
         if texts and len(texts[-1]) < SHORTEST_EXCERPT:
@@ -76,7 +76,9 @@ class Gatherer:
     def __init__(self, sources: Sources, library: Library, model: Model, job: Job) -> None:
         self._sources, self._archive, self.library = sources, sources.archive, library
         self._model, self._job = model, job
-        self._last_whole: tuple[object, list[Excerpt] | None] = None, None  # each slot of a group asks for it again
+        # Each slot of a group asks for these again.
+        self._last_whole: tuple[object, list[Excerpt] | None] = None, None
+        self._last_parts: tuple[object, list[list[Excerpt]] | None] = None, None
 
     def _by_words(self, query: str, locations: list[str]) -> list[int]:
         depth = DEPTH if self._model.profile.by_sentence else 4 * DEPTH
@@ -125,7 +127,7 @@ class Gatherer:
         found = found[:RERANKED]
         order = self._reranked(question, found)
         found = [found[n] for n in fuse(order, order, range(len(found)))]
-        pieces = [piece for one in found[:CUT_UP] for piece in _cut_up(one.passage) if keep(piece)]
+        pieces = [piece for one in found[:CUT_UP] for piece in cut_up(one.passage) if keep(piece)]
         if len(pieces) > len(found[:CUT_UP]):
             wanted = [question, *search]
             by_words = sorted(range(len(pieces)), key=lambda n: -sum(coverage(one, pieces[n].text) for one in wanted))
@@ -135,13 +137,13 @@ class Gatherer:
 
     def opening(self, location: str, tokens: int) -> list[Excerpt]:
         passages = self._archive.passages_of(location, 30)
-        pieces = [piece for one in passages for piece in _cut_up(one)]
+        pieces = [piece for one in passages for piece in cut_up(one)]
         found = within(pieces, tokens)
         stops_early = sum(map(_size, found)) < tokens * 0.6  # at a long sentence, which is often the one that matters
         return pieces[: len(found) + 1] if stops_early else found
 
     def closing(self, location: str, tokens: int) -> list[Excerpt]:
-        pieces = [piece for one in self._archive.last_passages(location, 12) for piece in _cut_up(one)]
+        pieces = [piece for one in self._archive.last_passages(location, 12) for piece in cut_up(one)]
         return within(reversed(pieces), tokens)[::-1]
 
     def everything(self, group: Group) -> list[Excerpt] | None:
@@ -186,7 +188,11 @@ class Gatherer:
         slot = task.slot
         if task.tries or not (slot.is_summing_up or slot.kind == "list"):
             return None
-        parts = self.in_parts(group, MOST_PARTS_OF_A_SUMMARY if slot.is_summing_up else MOST_PARTS_OF_A_LIST)
+        asked = group, MOST_PARTS_OF_A_SUMMARY if slot.is_summing_up else MOST_PARTS_OF_A_LIST
+        last, parts = self._last_parts
+        if asked != last:
+            parts = self.in_parts(*asked)
+            self._last_parts = asked, parts
         if parts is None and not self._job.web and self.everything(group) is None:
             task.caveat = "its sources are too long to read through, so only their likeliest passages were read"
         return parts if self.everything(group) is None else None
@@ -221,12 +227,12 @@ class Gatherer:
             rankings.append(_spread(found[:near], task) + found[near:])
         asked_for = self._pages((page for task in tasks for page in task.pages), ties)
         if profile.by_sentence:
-            return Reading(opening + self._in_order(within(chain(asked_for, _in_turn(rankings)), room)))
+            return Reading(opening + self.in_order(within(chain(asked_for, _in_turn(rankings)), room)))
         best = within(chain(asked_for, _in_turn(rankings)), room // 2)
         around = (_whole(self._archive.around(one.passage, NEIGHBOURS)) for one in best)
         beside = (one for one in chain.from_iterable(around) if not is_about_a_rival(one.passage, group))
         whole_opening = _whole(dict.fromkeys(one.passage for one in opening))
-        return Reading(self._in_order(within(chain(whole_opening, best, beside, _in_turn(rankings)), room)))
+        return Reading(self.in_order(within(chain(whole_opening, best, beside, _in_turn(rankings)), room)))
 
     def _searches(self, tasks: Sequence[Task]) -> list[tuple[Task, str, Sequence[str]]]:
         """Where there is room for many passages, each search gets its own best. A slot to be computed has none."""
@@ -236,7 +242,7 @@ class Gatherer:
         searches |= {task.slot.question: task for task in tasks if task.slot.kind != "number"}
         return [(task, query, ()) for query, task in searches.items()]
 
-    def _in_order(self, excerpts: list[Excerpt]) -> list[Excerpt]:
+    def in_order(self, excerpts: list[Excerpt]) -> list[Excerpt]:
         order = {
             number: n for n, number in enumerate(self._archive.in_reading_order(one.passage.id for one in excerpts))
         }

@@ -24,7 +24,6 @@ FACTS = ("name", "number", "date", "period", "yes/no", "list", "text")
 REPEATS = "repeat"
 NO_BLANK = 0.3  # odds of being a blank to fill, below which it is left
 NO_LIMIT = "none"
-WORDS_OF_A_QUESTION = 7  # from which a cell is taken for one, with no question mark
 
 
 def _kinds(slot: Slot) -> list[str]:
@@ -71,7 +70,7 @@ def _own_question(slot: Slot) -> str:
 
 def _is_in_a_questionnaire(slot: Slot, template: Template) -> bool:
     """Its row is one question with one answer, so the column's head names no subject."""
-    is_asked = _is_question(slot.lead) or len(slot.lead.split()) >= WORDS_OF_A_QUESTION
+    is_asked = any(_is_question(one.lead) for one in template.slots if one.label == slot.label)
     return is_asked and sum(isinstance(part, Slot) for part in template.lines[slot.line]) == 1
 
 
@@ -211,7 +210,8 @@ class Interpreter:
         """Adds to `understood` as it goes, so that what a limit cuts short is kept."""
         basis, unknown = template.title, []
         for slot in dict.fromkeys(template.slots):
-            said = {} if slot.kind == "today" else self._cache.get("meaning", slot, basis)
+            is_plain = slot.kind == "today" or (slot.kind == "summary" and not slot.words)
+            said = {} if is_plain else self._cache.get("meaning", slot, basis)
             if said is None:
                 unknown.append(slot)
             else:

@@ -41,6 +41,9 @@ class Judge:
     def supports(self, quotation: str, sentence: str) -> float:
         return self._odds(quotation, f'Yes or No: does this quotation support the sentence "{sentence}"')
 
+    def contradicts(self, one: str, other: str) -> float:
+        return 1 - self._odds(f"A: {one}\nB: {other}", "Yes or No: can A and B both be true?")
+
     def weighs(self, quotation: str, context: str, label: str, choices: Sequence[str]) -> list[float]:
         """Each choice by itself, since a model that hears them all repeats the first."""
         return [self._odds(quotation, f'{context}\nYes or No: is the {label} "{one}"?') for one in choices]

@@ -31,6 +31,7 @@ from autoagent.sources.collection import Sources
 from autoagent.templates.slots import COMPOSED, Slot
 from autoagent.templates.template import Template
 
+MOST_SEARCHED = 12  # subjects that are searched for at once; the others are when a slot needs it
 BEST_PASSAGES = 3  # a new passage among this many makes a slot be filled again
 
 Report = Callable[[Slot, Answer, int, int], None]
@@ -111,6 +112,7 @@ class Filler:
         self._search_each_section()
         groups = self._groups([slot for slot in self.slots if slot.kind not in COMPOSED], expansion.private)
         open_groups = [(group, slots) for group in groups if (slots := self._replay(group, again))]
+        self._search_each_subject([group for group, _ in open_groups])
         if open_groups:
             side_by_side(lambda pair: self._research(*pair), open_groups, self._workers())
         for group in groups:
@@ -140,6 +142,12 @@ class Filler:
         if job.is_research and not (job.private or job.closing):
             sections = dict.fromkeys(slot.section for slot in self.slots if slot.kind not in COMPOSED)
             side_by_side(self.web.search, [f"{job.searched_topic} {one}" for one in sections], 4)
+
+    def _search_each_subject(self, groups: list[Group]) -> None:
+        """One search for several subjects tends to find only one of them."""
+        if not (self._job.private or self._job.closing):
+            unread = [one for one in groups if one.subject and one.public and not self._library.ties(one).own]
+            side_by_side(self.web.search, [one.subject for one in unread[:MOST_SEARCHED]], 4)
 
     def understand(self, template: Template) -> dict[Slot, Slot]:
         understood: dict[Slot, Slot] = {}

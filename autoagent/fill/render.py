@@ -12,6 +12,8 @@ from autoagent.fill.expand import Owned
 from autoagent.templates.slots import PROSE, Slot
 from autoagent.templates.template import LineEnd
 
+DISAGREEMENT = "The sources disagree."
+
 
 class Rendering(NamedTuple):
     """The document without its footnotes. Each line has its owner, and its line in the template or else -1."""
@@ -31,6 +33,9 @@ def _cited(piece: Piece, by_sentence: bool) -> str:
 
 def _written(slot: Slot, answer: Answer, item_prefix: str) -> str:
     texts = [_cited(piece, slot.kind in PROSE) for piece in answer.pieces]
+    disputed = [number for number, piece in enumerate(answer.pieces) if piece.is_disputed]
+    if len(disputed) > 1:
+        texts[disputed[0]] = f"{DISAGREEMENT} {texts[disputed[0]]}"
     if answer.status == Status.UNSURE:
         text = f"Unsure: {' '.join(texts)}"
     elif answer.status != Status.FILLED:

@@ -92,6 +92,7 @@ class Rounds:
     ) -> list[Task]:
         """Gives the tasks that go round again."""
         checked: list[tuple[Task, list[Piece], list[str], str | None]] = []
+        next_steps = {id(task): draft.look_up for task, draft in drafted if isinstance(draft, Value)}
         again = []
         for task, draft in drafted:
             task.tries += 1
@@ -121,12 +122,16 @@ class Rounds:
             passed = [piece for piece, why in judged if not why]
             if passed:
                 task.candidate = Answer(Status.FILLED, passed, "; ".join(filter(None, [task.problem, task.caveat])))
-            elif pieces and not task.candidate:
+            elif pieces and (not task.candidate or next_steps.get(id(task))):
                 task.candidate = Answer(Status.UNSURE, pieces, task.problem)
             mends = task.problem and not (
                 pieces and (self._model.profile.led or task.was_in_parts)
             )  # it would only say the same again
-            if (mends and self._may_go_on(task)) or (not passed and self._search_web(group, task)):
+            if (
+                (mends and self._may_go_on(task))
+                or (not passed and self._search_web(group, task))
+                or (next_steps.get(id(task)) and self._looks_further(group, task, Look([next_steps[id(task)]], [])))
+            ):
                 again.append(task)
             else:
                 done(task.slot, _unfilled(task))

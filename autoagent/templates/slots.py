@@ -31,6 +31,7 @@ TYPES |= {
     "summary": "summary",
     "leave": "leave",
     "name": "name",
+    "paragraph": "text",
     "period": "period",
     "list": "list",
     "choice": "choice",
