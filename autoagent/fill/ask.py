@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 from autoagent.core.command import Schema, list_of, object_of, text_of
-from autoagent.core.language import coverage, sentences
+from autoagent.core.language import coverage, sentences, word_count
 from autoagent.core.prompts import conversation
 from autoagent.core.text import one_line, some
 from autoagent.evidence.dates import dates
@@ -35,6 +35,7 @@ SHORT_SOURCES = 80_000  # characters
 SHORT = 160  # characters, at which a short answer is cut off
 PLAIN = 0.95  # odds at which no other quotation is tried
 UNRELATED = 0.1
+FEW_WORDS = 6  # a longer answer is a sentence of the model's own
 REPEATED = 0.7  # the share of its words in an earlier sentence at which one adds nothing
 LONG = 300  # characters, at which a sentence is cut off
 ANSWERED = 0.33  # the same for several passages, of which the model is never as sure
@@ -156,27 +157,35 @@ class SlotAsker:
             return Absent()
         if slot.kind == "yes/no":
             return self._yes_or_no(task, excerpts)
+        for one in ranked[:2] if not task.tries else ():  # where one sentence says it outright, that is quicker
+            is_plain = could_hold(slot, one.text) and self._judge.answers(as_text([one]), slot.full_question) >= PLAIN
+            if is_plain and (piece := self._in_a_few_words(slot, [one])):
+                task.seen.append(one)
+                return Value([piece], "")
         task.seen += excerpts
-        text, question = as_text(excerpts), slot.full_question
-        key = slot.label if is_field(slot) else "answer"
+        return self._from_several(task, excerpts)
+
+    def _in_a_few_words(self, slot: Slot, excerpts: list[Excerpt]) -> Piece | None:
+        key, question = slot.label if is_field(slot) else "answer", slot.full_question
         said = one_line(
             self._ask(excerpts, f"{question} Answer in a few words.", object_of({key: text_of(SHORT)}), 60)[key]
         )
-        piece, odds = (
-            located(said, excerpts, GROUNDED, question),
-            self._judge.answers(text, question),
-        )
-        if not piece and odds >= POSSIBLE and slot.kind == "name":  # as England is, of an English band
-            return Value([resting_on(said, excerpts[:1], question)], "it is not in those very words")
+        least = GROUNDED if word_count(said) <= FEW_WORDS else REWORDED
+        return located(said, excerpts, least, question) if len(said) < SHORT - 1 else None
+
+    def _from_several(self, task: Task, excerpts: list[Excerpt]) -> Draft | None:
+        slot, text, question = task.slot, as_text(excerpts), task.slot.full_question
+        piece = self._in_a_few_words(slot, excerpts)
+        odds = self._judge.answers(text, question) if piece else 0.0
         confirmed = self._judge.confirms(text, question, piece.text) if piece else 0.0
-        if not piece or max(odds, confirmed) < LIKELY:
-            return None if slot.kind == "number" and not self._job.web else Absent()
-        used = [one for one in excerpts if one.passage.id in piece.cites and one.text in piece.quote]
-        if confirmed >= CLEAR and (odds >= ANSWERED or self._judge.answers(as_text(used), question) >= SURE):
-            return Value([piece], "")
-        if odds < UNRELATED and task.tries + 1 >= self._model.profile.rounds and not self._job.request:
-            return Absent()
-        return Value([piece], DOUBT, look_up=piece.text)  # it is often only the first step, such as the town's name
+        if piece and confirmed >= POSSIBLE:
+            used = [one for one in excerpts if one.passage.id in piece.cites and one.text in piece.quote]
+            alone = self._judge.answers(as_text(used), question) if odds < ANSWERED else 0.0
+            if confirmed >= CLEAR and (odds >= ANSWERED or alone >= SURE):
+                return Value([piece], "")
+            if self._job.request or max(odds, alone) >= LIKELY:
+                return Value([piece], DOUBT, look_up=piece.text)  # often only the first step, such as the town's name
+        return None if slot.kind == "number" and not self._job.web else Absent()
 
     def _section(self, group: Group, task: Task) -> Draft:
         """Each source is read by itself, so that several have their say and none is mistaken for another."""
@@ -322,6 +331,9 @@ class SlotAsker:
             self._job.reading(places(excerpts) + (f", part {number} of {len(parts)}" if parts else ""), task.slot.name)
             task.seen += excerpts
             found += self._written_from(task.slot, excerpts)
+        if not (found or parts or task.saw_all):  # among many sentences, the model overlooks the one that answers
+            odds, best = self._best_quotation(group, replace(task, seen=[]))
+            found = self._written_from(task.slot, best) if odds >= POSSIBLE else []
         return Value(list({piece.text: piece for piece in found}.values())) if found else Absent()
 
     def _one_sentence(self, group: Group, task: Task) -> Value | None:

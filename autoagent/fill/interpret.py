@@ -14,6 +14,7 @@ from autoagent.evidence.quantities import quantities
 from autoagent.fill.cache import Cache
 from autoagent.fill.gather import Gatherer
 from autoagent.fill.job import Job
+from autoagent.fill.judge import LIKELY, Judge
 from autoagent.model.client import Model
 from autoagent.sources.passages import row_text
 from autoagent.templates.slots import MOST_REPEATS, Slot
@@ -24,6 +25,7 @@ FACTS = ("name", "number", "date", "period", "yes/no", "list", "text")
 REPEATS = "repeat"
 NO_BLANK = 0.3  # odds of being a blank to fill, below which it is left
 NO_LIMIT = "none"
+IS_OPINION = "Yes or No: does this quotation ask for an opinion, a summary or a recommendation?"
 
 
 def _kinds(slot: Slot) -> list[str]:
@@ -157,7 +159,9 @@ class Interpreter:
             return self._kind_of_answer(_own_question(slot), list(FACTS))
         if kind in ("number", "date", "period"):
             return self._kind_of_answer(question, ["name", "number", "date", "period"])
-        if kind == "summary" and slot.place in ("inline", "cell"):  # often a fact, as a status is
+        if kind == "summary" and (
+            slot.place in ("inline", "cell") or _own_question(slot)
+        ):  # often a fact, as a status is
             return self._kind_of_answer(question, ["name", "text", "summary"])
         return kind
 
@@ -173,7 +177,9 @@ class Interpreter:
 
     def _kind_of_answer(self, question: str, kinds: list[str]) -> str:
         messages = conversation("kind_of_answer", question=question)
-        return str(self._model.ask_json(messages, "kind", object_of({"kind": choice(*kinds)}), 20)["kind"])
+        kind = str(self._model.ask_json(messages, "kind", object_of({"kind": choice(*kinds)}), 20)["kind"])
+        # A fact that is taken for a conclusion would never be looked up.
+        return "text" if kind == "summary" and Judge(self._model).asks(question, IS_OPINION) < LIKELY else kind
 
     def _ask_many(self, slots: list[Slot], template: Template) -> list[dict[str, Any]]:
         kinds = dict.fromkeys([*(kind for slot in slots for kind in _kinds(slot)), "choice"])
