@@ -4,8 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from autoagent.api.ask import ask, conversation
     from autoagent.api.batch import batch
-    from autoagent.api.documents import export, refresh, verify
+    from autoagent.api.documents import export, refresh, revise, verify
     from autoagent.api.runs import resume, run
     from autoagent.api.upkeep import feedback, prune, rewind
     from autoagent.api.watch import status, tell
@@ -16,8 +17,9 @@ if TYPE_CHECKING:
 
 # Each name loads on first use, so that `autoagent status` does not pay for the agent.
 _HOMES = {
+    "api.ask": ("ask", "conversation"),
     "api.batch": ("batch",),
-    "api.documents": ("export", "refresh", "verify"),
+    "api.documents": ("export", "refresh", "revise", "verify"),
     "api.runs": ("resume", "run"),
     "api.upkeep": ("feedback", "prune", "rewind"),
     "api.watch": ("status", "tell"),
@@ -31,14 +33,17 @@ __all__ = [
     "Session",
     "StorageError",
     "UsageError",
+    "ask",
     "batch",
     "command",
+    "conversation",
     "events",
     "export",
     "feedback",
     "prune",
     "refresh",
     "resume",
+    "revise",
     "rewind",
     "run",
     "status",

@@ -1,8 +1,5 @@
-import csv
-import io
 import json
 
-import docx
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -157,42 +154,3 @@ def test_the_models_own_words_never_become_a_source_or_a_shown_link(stage):
 def test_a_fault_that_the_user_wrote_does_not_block_the_finish(stage):
     stage.put("log.md", "See https://example.org/mine.[^x]\n")
     assert stage.run("Add to the log", do("append_to_file", file="log.md", text="More.\n")).status == "complete"
-
-
-HOSTILE = (
-    "# T <script>alert(1)</script>\n\nA **fact**.[^1] ![x](https://example.org/x.png) [y](javascript:alert(1))\n\n"
-    '| A | B |\n|---|---|\n| =1+1 | -5[^1] |\n\n- item\n\n[^1]: Page, https://example.org/a: "It <img src=x> is so."\n'
-)
-
-
-def test_html_export_is_inert_and_shows_the_quotation_on_hover(stage):
-    from playwright.sync_api import sync_playwright
-
-    from autoagent.core.settings import Settings
-    from autoagent.sources.browser import FLAGS, find_chromium
-
-    stage.put("doc.md", HOSTILE)
-    (file,) = autoagent.export("doc.md", workspace=stage.root)
-    with (
-        sync_playwright() as playwright,
-        playwright.chromium.launch(executable_path=find_chromium(Settings()), args=FLAGS) as browser,
-    ):
-        page, loads = browser.new_page(), []
-        page.on("request", lambda request: loads.append(request.url))
-        page.goto(file.as_uri())
-        card = page.locator(".card").first
-        assert not card.is_visible()
-        page.locator(".cite sup").first.hover()
-        assert card.is_visible() and "It <img src=x> is so." in card.inner_text()
-        assert loads == [file.as_uri()] and page.locator("script, img, a[href^=javascript]").count() == 0
-
-
-def test_docx_and_csv_exports(stage):
-    stage.put("doc.md", HOSTILE)
-    assert stage.cli("export", "doc.md", "--to", "docx") == 0 == stage.cli("export", "doc.md", "--to", "csv")
-    word = docx.Document(stage.root / "doc.docx")
-    assert word.paragraphs[0].style.name == "Heading 1" and word.tables[0].cell(1, 1).text == "-5[1]"
-    assert word.paragraphs[-1].text == "[1] Page, https://example.org/a: “It <img src=x> is so.”"
-    assert list(csv.reader(io.StringIO(stage.get("doc.csv")[1:]))) == [["A", "B"], ["'=1+1", "-5"]]
-    stage.put("doc.csv", "the user's own")
-    assert stage.cli("export", "doc.md", "--to", "csv") == 2 and stage.get("doc.csv") == "the user's own"

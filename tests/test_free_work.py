@@ -6,6 +6,8 @@ import pytest
 from stage import do, write
 from test_brief import LED, brief, may, plan
 
+from autoagent.core.mentions import part_for
+
 SETTINGS = "[server]\n; keep this\nport = 80\nhost = here\n"
 
 
@@ -144,3 +146,16 @@ def test_in_a_list_of_goals_a_context_or_a_dropped_template_takes_no_other_items
     assert (stage.get("b.md"), stage.get("contexts/tides/a.md")) == ("Fine.\n", "Fine.\n")
     assert stage.get("card.md").startswith("# Card")
     assert not stage.get("contexts/moon/context.md")
+
+
+@pytest.mark.parametrize(
+    "goal, wanted",
+    [
+        ("Be brief.\n1. Write a.md\n2. Write b.md\nIn French.", "Be brief.\nWrite b.md\nIn French."),
+        ("1) Write a.md 2) Write b.md", "2) Write b.md"),
+        ("Write a.md and b.md", "Write a.md and b.md"),
+        ("Write b.md with:\n- a title\n- a date", "Write b.md with:\n- a title\n- a date"),
+    ],
+)
+def test_a_files_own_part_of_a_goal(goal, wanted):
+    assert part_for(goal, "b.md").removeprefix("2) ") == wanted.removeprefix("2) ")

@@ -158,3 +158,45 @@ def test_a_questionnaires_column_head_is_no_subject_and_its_question_settles_the
     odds(stage, lambda quotation, _: 0.99 if "Telford" in quotation else 0.01)
     stage.run("Fill it in", template="q.md", **LED)
     assert "| Telford[^p" in stage.get("q.md")
+
+
+WEB = {"lead": "on", "embeddings": "off", "reader": "off", "only_host": ["127.0.0.1"]}
+
+
+def test_a_first_answer_that_is_only_a_step_is_looked_up(stage):
+    film = stage.page("/film", "Tide Song", "Tide Song is a silent film that was shot in the town of Westhaven.")
+    town = stage.page("/town", "Westhaven", "Westhaven is a small port that lies at the end of the Gannet Bridge.")
+    stage.site["/search"] = lambda request: Answer({"results": [{"url": town if "Westh" in request.path else film}]})
+    stage.put("sources/other.md", "Nothing.")
+    stage.side["answer"] = lambda prompt, _: {
+        "facts": ["A."],
+        "answer": "Gannet Bridge" if "Gannet" in prompt else "Westhaven",
+    }
+    odds(stage, lambda quotation, question: 0.9 if "is the answer" in question or "Gannet" in quotation else 0.05)
+    text = asked(stage, "Which bridge ends where Tide Song was shot?", "name", **WEB, offline=False, web=True)
+    assert text.startswith("Gannet Bridge[^")
+
+
+def test_a_report_reads_each_source_by_itself_and_shows_where_they_disagree(stage):
+    facts = [
+        "The pier was built in 1902 of oak.",
+        "The pier was built in 1910 of oak.",
+        "A pier table is built of oak.",
+    ]
+    for number, fact in enumerate(facts):
+        stage.page(f"/{number}", f"Page {number}", fact)
+    stage.side["brief"] = brief(**{"out.md": {"form": "report", "topic": "the pier", "folders": False}})
+    stage.side["themes"] = lambda *_: {"themes": ["Building"]}
+    stage.side["questions"] = lambda *_: {"Building": "When was the pier built?"}
+    stage.side["answer"] = lambda prompt, _: {"sentences": [one for one in facts if one in prompt]}
+    odds(stage, lambda quotation, question: 0.02 if "both be true" in question or "table" in quotation else 0.98)
+    stage.run("Report on the pier in out.md", **WEB)
+    section = re.sub(r"\[\^p\d+]", "", stage.get("out.md").partition("## Building\n\n")[2].partition("\n")[0])
+    assert section == f"The sources disagree. {facts[0]} {facts[1]}"
+
+
+def test_the_users_question_stands_where_the_brief_loses_some_of_it(stage):
+    stage.put("sources/a.md", "Orla dances.")
+    stage.side["brief"] = brief(**{"out.md": {"form": "answer", "questions": ["Who dances?"]}})
+    stage.run("Answer in out.md: Who dances, Orla or Ines?", **LED)
+    assert stage.of("briefed")[0].work[0]["questions"] == ["Who dances, Orla or Ines?"]

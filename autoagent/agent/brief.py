@@ -10,7 +10,7 @@ from autoagent.core.command import Schema, choice, list_of, object_of, text_of
 from autoagent.core.errors import Mistake, Refused
 from autoagent.core.events import Briefed, Deliverable
 from autoagent.core.language import coverage
-from autoagent.core.mentions import files_in, names_template, part_for, stem_of
+from autoagent.core.mentions import files_in, names_template, part_for, questions_in, stem_of
 from autoagent.core.prompts import conversation
 from autoagent.core.text import count, one_line, some
 from autoagent.model.client import Model
@@ -45,6 +45,15 @@ def _is_made_up(wanted: Deliverable, words: str) -> bool:
 
 def _is_short_for(name: str, path: str) -> bool:
     return path.startswith("sources/") and "sources/" not in name
+
+
+def _with_users_question(wanted: Deliverable, words: str) -> Deliverable:
+    """A question that has lost some of the user's words is another question, so theirs stands."""
+    typed = questions_in(part_for(words, wanted["file"]))
+    if len(typed) != 1 or not wanted["questions"] or files_in(typed[0]):
+        return wanted
+    is_whole = coverage(typed[0], " ".join(wanted["questions"])) >= 0.9
+    return wanted if is_whole else {**wanted, "questions": [one_line(typed[0], 1000)]}
 
 
 def _deliverable(file: str, said: dict[str, Any], templates: Sequence[str]) -> Deliverable:
@@ -139,6 +148,7 @@ class Briefer:
         ]
         if "result" in said and not work:
             work.append(_deliverable("", said["result"], templates))
+        work = [_with_users_question(one, words) for one in work] if self._model.profile.led else work
         # Without documents, a table is free work if the model made up its columns, or has nowhere to look.
         has_evidence = documents or not settings.offline or any(map(self._files.exists, paths.values()))
         for number, one in enumerate(work):

@@ -68,7 +68,7 @@ class History:
     def apply(self, event: e.Event) -> None:
         turn = self.turn if self.turn and self.turn.reply.step == event.step else None
         match event:
-            case e.Replied():
+            case e.Replied() if event.commands or event.fault:  # with neither, it is a revision between runs
                 self.entries.append(turn := Turn(event, self.context))
                 self.turn = turn
             case e.CommandStarted() if turn:

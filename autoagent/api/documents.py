@@ -1,28 +1,36 @@
 """What can be done with a finished document."""
 
+import difflib
 import time
-from contextlib import closing, suppress
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from autoagent.api.opening import locate, open_files, open_model, settings_of_last_run
 from autoagent.core.environment import read_user_file
-from autoagent.core.errors import AgentError, UsageError
+from autoagent.core.errors import AgentError, Mistake, Refused, UsageError
 from autoagent.core.events import Emit, Notice, ignore
+from autoagent.core.markdown import footnotes, without
+from autoagent.core.settings import redact
 from autoagent.core.stored import Stored, with_stored
-from autoagent.core.text import digest
+from autoagent.core.text import digest, one_line
 from autoagent.documents.check import Checker
+from autoagent.documents.export import FORMATS
 from autoagent.documents.record import Record
 from autoagent.evidence.verify import Report
 from autoagent.sources.archive import Archive
 from autoagent.sources.originals import Originals
 from autoagent.templates.folder import read_template
 from autoagent.workspace.files import MAX_FILE_BYTES, Files
-from autoagent.workspace.rewind import finish_rewind
+from autoagent.workspace.rewind import ExtraStep, finish_rewind
 from autoagent.workspace.versions import write_atomically
 
 if TYPE_CHECKING:
-    from autoagent.documents.make import Outcome
+    from autoagent.documents.make import DocumentMaker, Outcome
+
+MAX_REQUEST_CHARACTERS = 2000
 
 
 def _read(path: Path) -> str:
@@ -63,10 +71,11 @@ def _follow_originals(files: Files, record: Record, typed: list[str], emit: Emit
     originals.follow(record.sources)
 
 
-def refresh(
-    file: Path | str, *, workspace: Path | str | None = None, on_event: Emit = ignore, **options: Any
-) -> "Outcome":
-    """Read a filled document's sources again, and redo the slots whose evidence changed. Hand edits stay."""
+@contextmanager
+def _opened(
+    file: Path | str, workspace: Path | str | None, emit: Emit, options: Mapping[str, Any]
+) -> Iterator[tuple["DocumentMaker", Record]]:
+    """A filled document, with the model, the network rules and the sources that it was made with."""
     from autoagent.api.rows import update_row
     from autoagent.api.runs import parse_options
     from autoagent.documents.make import DocumentMaker
@@ -75,35 +84,78 @@ def refresh(
 
     path, home = locate(file, workspace)
     with open_files(home) as files:
-        finish_rewind(files, on_event)
+        finish_rewind(files, emit)
         if not path.is_relative_to(home) or not (record := Record.find(files, path.relative_to(home).as_posix())):
-            raise UsageError(f"{path} was not filled from a template in {home}, so it cannot be refreshed.")
-        with suppress(AgentError):  # the template as it is now, if it is still there and sound
-            record.template_text = read_template(files, record.template).text
+            raise UsageError(f"{path} was not filled from a template in {home}, so it cannot be refreshed or revised.")
         given = parse_options(options)
         settings = with_stored(given, Stored({}, record.options, record.seals))
         for warning in settings.warnings:
-            on_event(Notice(warning))
-        _follow_originals(files, record, given.get("source", []), on_event)
-        update_row(files, on_event)
-        with (
-            open_model(settings, files, on_event) as model,
-            closing(Sources(settings, files, on_event, model)) as sources,
-        ):
-            maker = DocumentMaker(settings, files, model, sources, on_event, "", time.time(), lambda: standing(files))
-            return maker.refresh(record)
+            emit(Notice(warning))
+        _follow_originals(files, record, given.get("source", []), emit)
+        update_row(files, emit)
+        with open_model(settings, files, emit) as model, closing(Sources(settings, files, emit, model)) as sources:
+            yield DocumentMaker(settings, files, model, sources, emit, "", time.time(), lambda: standing(files)), record
 
 
-def export(file: Path | str, to: str = "html", *, workspace: Path | str | None = None) -> list[Path]:
-    """Write the document beside itself as html, docx or csv. A second table goes to NAME-2.csv."""
-    from autoagent.documents.export import FORMATS
+def refresh(
+    file: Path | str, *, workspace: Path | str | None = None, on_event: Emit = ignore, **options: Any
+) -> "Outcome":
+    """Read a filled document's sources again, and redo the slots whose evidence changed. Hand edits stay."""
+    with _opened(file, workspace, on_event, options) as (maker, record):
+        with suppress(AgentError):  # the template as it is now, if it is still there and sound
+            record.template_text = read_template(maker.files, record.template).text
+        return maker.refresh(record)
+
+
+class Revised(NamedTuple):
+    """With no `diff`, nothing was changed, and `reason` says why. `autoagent rewind` to `undo_step` takes it back."""
+
+    file: str
+    diff: str
+    reason: str = ""
+    undo_step: int | None = None
+
+
+def _diff(path: str, old: str, new: str) -> str:
+    """Of the text without its footnotes."""
+    before, after = (without(text, footnotes(text)).rstrip().split("\n") for text in (old, new))
+    return "\n".join(difflib.unified_diff(before, after, path, path, n=1, lineterm=""))
+
+
+def revise(
+    file: Path | str, request: str, *, workspace: Path | str | None = None, on_event: Emit = ignore, **options: Any
+) -> Revised:
+    """Change a filled document as `request` says, redoing only the slots concerned. Its template stays as it is."""
+    from autoagent.documents.revise import plan_revisions
+
+    if not request.strip() or len(request) > MAX_REQUEST_CHARACTERS:
+        raise UsageError(f"Say what to change in up to {MAX_REQUEST_CHARACTERS:,} characters.")
+    with _opened(file, workspace, on_event, options) as (maker, record):
+        files, request = maker.files, one_line(redact(request, maker.settings.keys()))
+        old = files.text(record.path)
+        with closing(ExtraStep(files.workspace, f"Revise {record.path}: {request}")) as step:
+            try:
+                revisions = plan_revisions(request, record, files, maker.model)
+                outcome = replace(maker, files=replace(files, emit=step.record)).revise(record, revisions)
+            except (Mistake, Refused) as error:
+                return Revised(record.path, "", str(error).rstrip("."))
+        if diff := _diff(record.path, old, files.text(record.path)):
+            return Revised(record.path, diff, undo_step=step.undo_step)
+        return Revised(record.path, "", "; ".join(outcome.conflicts) or "it came out the same as before")
+
+
+def export(
+    file: Path | str, to: str = "html", *, workspace: Path | str | None = None, on_event: Emit = ignore
+) -> list[Path]:
+    """Write the document beside itself as html, pdf, docx, xlsx or csv. A second table goes to NAME-2.csv."""
+    from autoagent.documents.export.files import exported
 
     if to.lower() not in FORMATS:
         raise UsageError(f"Cannot export to {to}. Choose one of: {', '.join(FORMATS)}.")
     path, root = locate(file, workspace)
     with open_files(root, lock=False) as files:
         archive, written = Archive(files.db), []
-        for number, data in enumerate(FORMATS[to.lower()](_read(path)), 1):
+        for number, data in enumerate(exported(files, path, _read(path), to.lower(), on_event), 1):
             target = path.with_name(f"{path.stem}{f'-{number}' * (number > 1)}.{to.lower()}")
             inside = target.relative_to(root).as_posix() if target.is_relative_to(root) else ""
             old = target.read_bytes() if target.exists() else data

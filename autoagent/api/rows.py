@@ -18,7 +18,7 @@ from autoagent.core import events
 from autoagent.core.errors import AgentError, UsageError
 from autoagent.core.markdown import inert
 from autoagent.core.text import digest, one_line, slug, some
-from autoagent.documents.export import csv_bytes
+from autoagent.documents.export.delimited import csv_bytes
 from autoagent.model.budget import Share
 from autoagent.sources.formats.extract import read_tables
 from autoagent.sources.originals import Originals

@@ -1,6 +1,8 @@
 """Subcommands for templates and finished documents."""
 
 import json
+import os
+import shlex
 import sys
 from contextlib import nullcontext
 from dataclasses import asdict
@@ -9,11 +11,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 import autoagent
-from autoagent.cli.display import display, say
-from autoagent.cli.options import MODEL, NETWORK, given, home_option, run_options
+from autoagent.cli.display import Plain, display, say
+from autoagent.cli.options import MODEL, NETWORK, given, home_option, on_terminal, run_options
 from autoagent.core.errors import AgentError, UsageError
 from autoagent.core.events import Event, Notice, SlotDone, ignore
+from autoagent.core.markdown import MARKER
 from autoagent.core.text import count, one_line
+from autoagent.documents.export import FORMATS
 
 if TYPE_CHECKING:
     from autoagent.templates.slots import Slot
@@ -89,15 +93,40 @@ def refresh(file: str, workspace: str | None, as_json: bool, **options: Any) -> 
 
 @click.command()
 @click.argument("file")
-@click.option(
-    "--to", type=click.Choice(["html", "docx", "csv"], case_sensitive=False), default="html", help="The format (html)."
-)
+@click.argument("request", nargs=-1, required=True)
+@run_options([*MODEL, *NETWORK], home_option)
+def revise(file: str, request: tuple[str, ...], workspace: str | None, as_json: bool, **options: Any) -> None:
+    """Change a filled document as you say, redoing only the slots concerned."""
+    with display("", as_json) as screen:
+
+        def show(event: Event) -> None:
+            if as_json or not isinstance(event, SlotDone):
+                screen.show(event)
+
+        revised = autoagent.revise(file, " ".join(request), workspace=workspace, on_event=show, **given(options))
+    if as_json:
+        say(json.dumps({"type": "revised"} | revised._asdict()))
+    elif revised.diff:
+        from autoagent.api.opening import locate
+
+        home = os.path.relpath(locate(file, workspace)[1])
+        say(MARKER.sub("", revised.diff))
+        where = "" if home == "workspace" else f" -w {shlex.quote(home)}"
+        say(f"\nTo undo it: `autoagent rewind {revised.undo_step}{where}`")
+    else:
+        say(f"{revised.file} is not changed: {revised.reason}.")
+    sys.exit(0 if revised.diff else 3)
+
+
+@click.command()
+@click.argument("file")
+@click.option("--to", type=click.Choice(FORMATS, case_sensitive=False), default="html", help="The format (html).")
 @home_option
 def export(file: str, to: str, workspace: str | None) -> None:
-    """Write a document beside itself as HTML, docx or CSV."""
+    """Write a document beside itself as HTML, PDF, docx, xlsx or CSV."""
     from autoagent.api.opening import locate
 
-    for path in autoagent.export(file, to, workspace=workspace):
+    for path in autoagent.export(file, to, workspace=workspace, on_event=Plain("").show if on_terminal() else ignore):
         say(f"Wrote {path}, from {locate(file, workspace)[0].name}")
 
 
@@ -153,4 +182,4 @@ def templates(name: str, copy: bool, no_model: bool, workspace: str, as_json: bo
                         say(f"  {one:<24} cannot be used: {str(error).partition(': ')[2]}")
 
 
-COMMANDS = [verify, refresh, export, templates]
+COMMANDS = [verify, refresh, revise, export, templates]

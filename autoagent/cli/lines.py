@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator
 
+from autoagent.cli.answers import readable
 from autoagent.core import events as e
 from autoagent.core.text import one_line
 from autoagent.workspace.state import Usage, describe
@@ -43,7 +44,7 @@ def _ending(end: e.RunEnded, workspace: str) -> Iterator[Line]:
         "bold green" if end.status == "complete" else "bold red" if end.status == "failed" else "bold yellow",
         end.status.capitalize(),
     )
-    yield "", end.reason
+    yield "", readable(end.reason)
     yield from (("yellow", line) for line in (end.caveat, end.advice) if line)
     yield from (("cyan", f"  File: {workspace.rstrip('/')}/{path}") for path in end.files[:30])
     yield from [("cyan", f"  And {len(end.files) - 30} more files.")] * (len(end.files) > 30)

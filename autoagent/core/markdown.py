@@ -102,9 +102,13 @@ def without(text: str, notes: list[Footnote]) -> str:
     return "\n".join(line for number, line in enumerate(text.split("\n")) if number not in dropped)
 
 
+def raw_cells(row: str) -> list[str]:
+    """With their spaces and escapes."""
+    return re.split(r"(?<!\\)\|", re.sub(r"^\s*\||(?<!\\)\|\s*$", "", row))
+
+
 def cells(row: str) -> list[str]:
-    inner = re.sub(r"^\s*\||(?<!\\)\|\s*$", "", row)
-    return [cell.strip().replace("\\|", "|") for cell in re.split(r"(?<!\\)\|", inner)]
+    return [cell.strip().replace("\\|", "|") for cell in raw_cells(row)]
 
 
 def is_rule(row: str) -> bool:

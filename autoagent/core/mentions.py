@@ -2,6 +2,7 @@
 
 import re
 
+from autoagent.core.language import sentences
 from autoagent.core.text import URL
 
 _SUFFIX = (
@@ -23,7 +24,7 @@ def files_in(text: str) -> list[str]:
 def list_items(text: str) -> list[str]:
     """The items of a goal that is written as a list."""
     items = re.findall(r"^[ \t]*(?:\d+[.)]|[-*•]) +(.+)", text, re.M)
-    if not items and re.search(r"1[.)] .+ \(?2[.)] ", text):
+    if len(items) < 2 and re.search(r"1[.)] .+ \(?2[.)] ", text):
         items = re.split(r"(?:^|\s)\(?\d[.)]\s+", text)[1:]
     return [item.strip(" ,;") for item in items] if len(items) > 1 else []
 
@@ -36,6 +37,14 @@ def part_for(text: str, path: str) -> str:
     for item in (item for item in items if name not in item):
         text = re.sub(rf"(?:(?:\(?\d+[.)]|[-*•]) +)?{re.escape(item)}[ ,;]*\n?", "", text, count=1)
     return re.sub(r"(?m)^[ \t]*(?:\d+[.)]|[-*•]) +", "", text).strip()
+
+
+def questions_in(text: str) -> list[str]:
+    """The sentences that end in a question mark, each without a lead-in that ends in a colon."""
+    asked = (one for line in text.split("\n") for one in sentences(line) if one.rstrip().endswith(("?", "？")))
+    return [
+        one.partition(": ")[2].strip() if files_in(one.partition(": ")[0]) and ": " in one else one for one in asked
+    ]
 
 
 def stem_of(name: str) -> str:

@@ -25,21 +25,21 @@ MOST_THEMES = 7
 TOKENS_A_THEME = 15_000
 
 
-def _plain(text: str, limit: int = 80) -> str:
+def plain_words(text: str, limit: int = 80) -> str:
     """Words that cannot open a slot, a link or a cell."""
     return one_line(re.sub(r"[{}\[\]<>|`]|^#+", " ", bare(text)), limit).strip(" .:")
 
 
 def answer_template(questions: Sequence[str]) -> Template:
-    asked = [_plain(one, 1000).rstrip("?？") + "?" for one in questions]
+    asked = [plain_words(one, 1000).rstrip("?？") + "?" for one in questions]
     text = f"{{{asked[0]}}}" if len(asked) == 1 else "".join(f"- **{one}** {{}}\n" for one in asked)
     return parse(f"question {slug(asked[0])}", text)
 
 
 def table_template(row: str, columns: Sequence[str]) -> Template:
     """The first column names the row."""
-    heads = [_plain(one[:1].upper() + one[1:]) for one in columns]
-    slots = [f"{{one row per {_plain(row) or 'document'}}}", *["{}"] * (len(heads) - 1)]
+    heads = [plain_words(one[:1].upper() + one[1:]) for one in columns]
+    slots = [f"{{one row per {plain_words(row) or 'document'}}}", *["{}"] * (len(heads) - 1)]
     return parse("table", "".join(f"| {' | '.join(cells)} |\n" for cells in (heads, ["---"] * len(heads), slots)))
 
 
@@ -65,7 +65,7 @@ def _themes(maker: DocumentMaker, request: Request) -> tuple[dict[str, str], boo
     text = prompt("themes", passages=as_text(excerpts), goal=request.goal, topic=request.topic, count=count)
     schema = object_of({"themes": list_of(text_of(), 0, count if maker.model.guided else 0)})
     said = maker.model.ask_json(text, "themes", schema, 200)["themes"]
-    themes = list(dict.fromkeys(name[:1].upper() + name[1:] for name in map(_plain, said[: 2 * count])))
+    themes = list(dict.fromkeys(name[:1].upper() + name[1:] for name in map(plain_words, said[: 2 * count])))
     themes = [one for one in themes if one.casefold() not in ("", "summary")]
     return _with_questions(themes, text, maker.model), any(one.passage.kind != "web" for one in excerpts)
 
@@ -80,7 +80,7 @@ def _with_questions(themes: list[str], asked: str, model: Model) -> dict[str, st
         {"role": "user", "content": "For each heading, give a broad question that takes a paragraph to answer."},
     ]
     said = model.ask_json(messages, "questions", object_of(dict.fromkeys(themes, text_of(150))), 60 * len(themes))
-    return {one: _plain(said[one], 200).rstrip("?？") + "?" for one in themes}
+    return {one: plain_words(said[one], 200).rstrip("?？") + "?" for one in themes}
 
 
 def _summary_template(title: str) -> Template:
@@ -94,7 +94,7 @@ def _summary_template(title: str) -> Template:
 def report(maker: DocumentMaker, request: Request, path: str, folders: bool) -> list[Outcome]:
     """A section for each theme. With `folders`, each theme also gets a folder of notes beside the report."""
     maker.read_sources(request, path)
-    title = _plain(request.topic[:1].upper() + request.topic[1:])
+    title = plain_words(request.topic[:1].upper() + request.topic[1:])
     if not (folders or maker.job(request).web) and maker.model.profile.slots_a_call == 1:
         return [maker.fill(_summary_template(title), path, request)]
     # A resumed run keeps its themes, or the folders of the first sitting would be left over.

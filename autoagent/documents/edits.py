@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 from autoagent.core.markdown import MARKER, footnotes, without
 from autoagent.core.text import decode, digest
+from autoagent.documents.columns import with_columns_of
 from autoagent.documents.merge import Lines, merge, owners_by_name
 from autoagent.documents.pairing import likeness
 from autoagent.documents.record import Attempt, Record
 from autoagent.evidence.citations import OURS
+from autoagent.templates.revisions import Revision
 from autoagent.workspace.files import Files
 
 
@@ -15,7 +17,7 @@ def _body(text: str) -> str:
     return without(text, [note for note in footnotes(text) if OURS.fullmatch(note.label)])
 
 
-def _text(files: Files, version: str) -> str:
+def text_of_version(files: Files, version: str) -> str:
     return decode(files.versions.read(version)) if files.versions.has(version) else ""
 
 
@@ -26,7 +28,7 @@ def _is_nearer(text: str, one: str, other: str) -> bool:
 def settle_after_a_kill(record: Record, files: Files) -> None:
     """Forgets the last attempt if it never reached the file, which the user may have edited since."""
     if record.replacing and len(record.attempts) > 1:
-        before, after = _text(files, record.replacing), _text(files, record.attempts[-1].written)
+        before, after = text_of_version(files, record.replacing), text_of_version(files, record.attempts[-1].written)
         if _is_nearer(files.text(record.path), before, after):
             record.attempts.pop()
         files.mark_written(record.path, record.attempts[-1].written)
@@ -34,15 +36,22 @@ def settle_after_a_kill(record: Record, files: Files) -> None:
     record.save(files.db)
 
 
-def _base(record: Record, files: Files, mine: str) -> Attempt:
+def current_attempt(record: Record, files: Files, mine: str) -> Attempt:
     """The attempt that the file comes from. It is not the last after a rewind, or a save from an old window."""
     attempts = [one for one in record.attempts if files.versions.has(one.rendered)] or record.attempts
     written = files.last_written(record.path)
     current = next((n for n in reversed(range(len(attempts))) if attempts[n].written == written), len(attempts) - 1)
     earlier, later = attempts[max(0, current - 1)], attempts[current]
-    old, new = _text(files, earlier.written), _text(files, later.written)
+    old, new = text_of_version(files, earlier.written), text_of_version(files, later.written)
     brought_back = set(MARKER.findall(mine)) & set(MARKER.findall(old)) - set(MARKER.findall(new))
     return earlier if brought_back and _is_nearer(mine, old, new) else later
+
+
+def revisions_of(record: Record, files: Files) -> list[Revision]:
+    """Those of the file as it now is, so that a rewind takes one back."""
+    if not record.attempts or not files.exists(record.path):
+        return []
+    return current_attempt(record, files, files.text(record.path)).revisions or []
 
 
 def has_edits(record: Record, files: Files) -> bool:
@@ -52,17 +61,22 @@ def has_edits(record: Record, files: Files) -> bool:
 def with_edits(record: Record, files: Files, rendered: str, owners: Sequence[str]) -> tuple[str, list[str]]:
     """The text to write, and what the user must be told."""
     mine = files.text(record.path)
-    attempt = _base(record, files, mine)
+    attempt = current_attempt(record, files, mine)
     if attempt.rendered == digest(mine):
         return rendered, []
-    old = _text(files, attempt.rendered)
+    old = text_of_version(files, attempt.rendered)
     if old == rendered:
         return mine, []
     old_owners = attempt.owners
     if old_owners is None:  # both are read alike, so that their owners match
         names = [*record.subjects, *(owner.rpartition("\n")[2] for owner in owners if owner)]
         old_owners, owners = owners_by_name(_body(old), names), owners_by_name(_body(rendered), names)
-    body, notes = merge(Lines.of(_body(old), old_owners), _body(mine), Lines.of(_body(rendered), owners))
+    base, yours, lost = with_columns_of(_body(rendered), _body(old), _body(mine))
+    body, notes = merge(Lines.of(base, old_owners), yours, Lines.of(_body(rendered), owners))
+    notes += [
+        f'Your "{one}" went with its column, and is kept at {files.versions.whole(files.versions.keep(mine.encode()))}'
+        for one in lost
+    ]
     before, now, new = ({note.label: note.text for note in footnotes(text)} for text in (old, mine, rendered))
     # A footnote stays as the user has it, unless it is ours, untouched, and has a newer form.
     current = new | {label: text for label, text in now.items() if text != before.get(label) or label not in new}

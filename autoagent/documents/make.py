@@ -1,31 +1,36 @@
 """Turns a template into a document on disk, keeping the user's hand edits, and brings one up to date."""
 
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
+from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
 
-from autoagent.core.errors import Halt, Mistake, Refused
+from autoagent.core.errors import AgentError, Halt, Mistake, Refused
 from autoagent.core.events import DocumentFilled, Emit, Notice, Reading, SlotDone
 from autoagent.core.language import sentences
 from autoagent.core.markdown import bare
 from autoagent.core.mentions import files_in
 from autoagent.core.settings import Settings
 from autoagent.core.stored import seals_for
-from autoagent.core.text import digest, one_line
+from autoagent.core.text import digest, one_line, some
 from autoagent.core.threads import side_by_side
 from autoagent.documents.check import keep_users_words
-from autoagent.documents.edits import has_edits, settle_after_a_kill, with_edits
+from autoagent.documents.edits import has_edits, revisions_of, settle_after_a_kill, with_edits
+from autoagent.documents.export import FORMATS
 from autoagent.documents.record import Attempt, Record
 from autoagent.documents.word_file import write_word_file
 from autoagent.evidence.citations import cite
 from autoagent.fill.answers import Answer, Status
+from autoagent.fill.chart import SUFFIX as CHART_SUFFIX
 from autoagent.fill.job import Job
 from autoagent.model.budget import OUT_OF_BUDGET
 from autoagent.model.client import Model
 from autoagent.sources.collection import Sources
 from autoagent.templates.folder import is_word
+from autoagent.templates.revisions import Revision, revised_template
 from autoagent.templates.slots import COMPOSED, Slot
 from autoagent.templates.template import Template, parse
 from autoagent.workspace.files import Files
@@ -33,6 +38,7 @@ from autoagent.workspace.paths import free_name
 
 if TYPE_CHECKING:
     from autoagent.fill.pipeline import Filler
+    from autoagent.fill.render import Rendering
 
 KEPT_OPTIONS = ("allow_host", "only_host", "offline", "since", "model", "base_url", "lead", "reader", "embeddings")
 
@@ -142,6 +148,14 @@ class DocumentMaker:
         job = replace(self.job(request), newer_than=time.time())
         return self._produce(parse(record.template, record.template_text), record, job, record.evidence)
 
+    def revise(self, record: Record, revisions: Sequence[Revision]) -> Outcome:
+        """Redoes only what these change, with no page fetched again. Raises Refused before it writes anything."""
+        self.sources.shelf.sync()
+        record.note_edits(self.files)
+        request = Request(*(getattr(record, name) for name in Request._fields))
+        job = replace(self.job(request), newer_than=0.0, started=0.0, revisions=revisions, kept=record.values)
+        return self._produce(parse(record.template, record.template_text), record, job, None)
+
     def _produce(
         self,
         template: Template,
@@ -166,18 +180,22 @@ class DocumentMaker:
             self.emit(SlotDone(record.path, slot.name, answer.status.value, one_line(answer.plain, 300), done, total))
 
         is_models = self.files.last_written(f"templates/{template.name}") is not None
-        job = replace(job, guidance=guidance, hindsight=cache(hindsight), own_template=is_models)
-        filler = Filler(self.model, self.sources, job, report, refreshing=known is not None)
+        job = replace(job, guidance=guidance, hindsight=cache(hindsight), own_template=is_models, path=record.path)
+        job = replace(job, revisions=[*revisions_of(record, self.files), *job.revisions])
+        template, unfit = revised_template(template, job.revisions)
+        is_update = known is not None or job.kept is not None
+        filler = Filler(self.model, self.sources, job, report, refreshing=is_update)
+        filler.notices += [f"an earlier revision no longer applies, as {why}" for _, why in unfit]
         if known is not None:
             pages = {one.location for one in self.sources.archive.passages(known) if one.kind == "web"}
             side_by_side(filler.web.fetch, sorted(pages))
             for query in record.queries:
                 filler.web.search(query)
-        body, owners, sources = filler.fill(template, redo)
-        quotes: dict[int, list[str]] = {}
-        for piece in (piece for answer in filler.answers.values() for piece in answer.pieces):
-            for number in piece.cites:
-                quotes.setdefault(number, []).append(piece.quote or piece.text)
+        rendering = filler.fill(template, redo)
+        body, owners = rendering.text, rendering.owners
+        if job.kept is not None:
+            _check_revision(filler, job.kept)
+        quotes = filler.quotes
         rendered, filled = cite(body, self.sources.archive, quotes), _summary(template, record.path, filler)
         with self.files.workspace.writing:
             if self._would_erase(record, filler, filled):
@@ -185,24 +203,35 @@ class DocumentMaker:
                 filled.not_checked = filled.not_checked or ["the values whose sources cannot be read"]
                 return Outcome(filled, [], [], filler.halt)
             if record.attempts and self.files.exists(record.path):
-                text, notes = self._merged(record, rendered, owners, refreshing=known is not None)
+                text, notes = self._merged(record, rendered, owners, refreshing=is_update)
             else:
                 text, notes = rendered, self._make_room(record, replaced)
+            is_new = self.files.version(record.path) != digest(text)
             changes = _changes(record.values, filled.values)
             filled.file, filled.version = record.path, digest(text)
             record.values, record.queries = filled.values, list(filler.web.queries)
             record.evidence, record.given = sorted(quotes), filler.given
-            self._write(
-                record,
-                text,
-                Attempt(self.files.versions.keep(rendered.encode()), digest(text), self.run, [], [], owners),
-            )
-            if is_word(template.name):
-                filler.notices += write_word_file(self.files, record, template, rendered, sources, text)
+            kept = self.files.versions.keep(rendered.encode())
+            self._write(record, text, Attempt(kept, digest(text), self.run, [], [], owners, list(job.revisions)))
+            filler.notices += self._write_companions(record, template, rendering._replace(text=rendered), text)
+            if is_new and (stale := _stale_exports(self.files, record)):
+                filler.notices.append(f"its exports are now out of date: {some(stale)}")
         for notice in [*notes, *filler.notices]:
             self.emit(Notice(f"{record.path}: {notice}."))
         self.emit(filled)
         return Outcome(filled, changes, notes, filler.halt)
+
+    def _write_companions(self, record: Record, template: Template, rendering: "Rendering", text: str) -> list[str]:
+        """The pictures of its charts, and its Word file. Gives what the user must be told."""
+        charts, notices = [], []
+        if CHART_SUFFIX in text:
+            from autoagent.documents.export.files import charts_of, draw_charts
+
+            charts = charts_of(self.files, record.path, text)
+            notices += draw_charts(self.files, record.path, charts)
+        if is_word(template.name):
+            notices += write_word_file(self.files, record, template, rendering, text, charts)
+        return notices
 
     def _would_erase(self, record: Record, filler: "Filler", filled: DocumentFilled) -> bool:
         """Whether values would be lost only because a limit was reached, or a source cannot be read."""
@@ -245,7 +274,7 @@ class DocumentMaker:
         """The record comes first, or a kill in between would make the new values look like hand edits."""
         if record.attempts and record.attempts[-1][:2] == attempt[:2]:
             last = record.attempts.pop()
-            attempt = last._replace(run=attempt.run or last.run, owners=attempt.owners)
+            attempt = last._replace(run=attempt.run or last.run, owners=attempt.owners, revisions=attempt.revisions)
         elif record.attempts and (old := self.files.peek(record.path)) is not None:
             record.replacing = self.files.versions.keep(old)
         self.files.versions.keep(text.encode())
@@ -257,6 +286,27 @@ class DocumentMaker:
         self.files.saw(record.path, text.encode())
         record.replacing = ""
         record.save(self.files.db)
+
+
+def _check_revision(filler: "Filler", kept: Mapping[str, str]) -> None:
+    if filler.halt:
+        raise filler.halt
+    reworded = [
+        filler.answers[slot] for slot in filler.revised if kept.get(bare(slot.name)) != filler.answers[slot].plain
+    ]
+    if reworded and not any(one.pieces for one in reworded):
+        raise Refused(f"the sources have no answer to: {filler.revised[-1].question}")
+
+
+def _stale_exports(files: Files, record: Record) -> list[str]:
+    """Those that lie beside it, and that the user has not changed. A Word template's own file is kept up to date."""
+    document, found = PurePosixPath(record.path), []
+    kinds = [one for one in FORMATS if one != "docx" or not is_word(record.template)]
+    names = [f"{document.stem}.{one}" for one in kinds] + [f"{document.stem}-{number}.csv" for number in range(2, 10)]
+    for path in (str(document.with_name(name)) for name in names):
+        with suppress(AgentError, OSError):
+            found += [path] if files.exists(path) and files.authorship.exported(files.require(path)) else []
+    return found
 
 
 def _is_same_matter(earlier: Record, record: Record) -> bool:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from autoagent.core.markdown import bare, footnotes, without
 from autoagent.core.text import decode, one_line
+from autoagent.templates.revisions import Revision
 from autoagent.workspace.database import Database
 from autoagent.workspace.files import Files
 
@@ -23,6 +24,7 @@ class Attempt(NamedTuple):
     feedback: list[str]
     edits: list[str]
     owners: list[str] | None = None  # the subject of each rendered line; version 0.1.0 kept none
+    revisions: list[Revision] | None = None  # all that it was rendered with
 
 
 @dataclass

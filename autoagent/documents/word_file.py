@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
 
 from autoagent.core.errors import AgentError
 from autoagent.documents.record import Record
@@ -10,6 +11,10 @@ from autoagent.templates.folder import template_text
 from autoagent.templates.template import Template
 from autoagent.workspace.files import Files
 from autoagent.workspace.paths import free_name
+
+if TYPE_CHECKING:
+    from autoagent.documents.export.charts import Chart
+    from autoagent.fill.render import Rendering
 
 
 def _form(files: Files, record: Record, template: Template) -> bytes | None:
@@ -23,7 +28,7 @@ def _form(files: Files, record: Record, template: Template) -> bytes | None:
 
 
 def write_word_file(
-    files: Files, record: Record, template: Template, rendered: str, sources: Sequence[int], text: str
+    files: Files, record: Record, template: Template, rendering: "Rendering", text: str, charts: Sequence["Chart"]
 ) -> list[str]:
     """Gives what the user must be told. A Word file that they have edited stays."""
     from autoagent.documents.word_form import filled_form
@@ -31,7 +36,7 @@ def write_word_file(
     if (form := _form(files, record, template)) is None:
         return [f"no Word file was made, as templates/{template.name} changed meanwhile; refresh it"]
     data, wanted = (
-        filled_form(form, template, rendered, sources, text),
+        filled_form(form, template, rendering.text, rendering.sources, text, charts),
         str(PurePosixPath(record.path).with_suffix(".docx")),
     )
     path = free_name(wanted, lambda name: files.exists(name) and not files.authorship.exported(files.require(name)))

@@ -8,6 +8,8 @@ from typing import Any
 
 from autoagent.core.markdown import LIST_ITEM, MARKER, bare, cells, footnotes, is_rule, without
 from autoagent.core.text import plain
+from autoagent.documents.export.charts import Chart
+from autoagent.documents.export.word import add_chart
 from autoagent.documents.pairing import pair
 from autoagent.documents.word_notes import Footnotes
 from autoagent.documents.word_text import set_text
@@ -154,6 +156,13 @@ class _Form:
             self._end = paragraph._p
         self._last = paragraph._p
 
+    def draw(self, chart: Chart) -> None:
+        """In place of the words of the last paragraph, which are its title."""
+        from docx.text.paragraph import Paragraph
+
+        self._last.clear_content()
+        add_chart(Paragraph(self._last, self.word.document._body), chart)
+
     def finish(self) -> bytes:
         for origin in (one for one in self._places if one not in self._used):
             element = self.word.units[origin].element  # type: ignore[union-attr]
@@ -182,7 +191,9 @@ def _body(text: str) -> list[str]:
     return without(text, footnotes(text)).rstrip().split("\n")
 
 
-def filled_form(data: bytes, template: Template, rendered: str, sources: Sequence[int], text: str) -> bytes:
+def filled_form(
+    data: bytes, template: Template, rendered: str, sources: Sequence[int], text: str, charts: Sequence[Chart] = ()
+) -> bytes:
     """`sources` has the template's line for each rendered one. `text` is the twin, with any hand edits."""
     form, lines = _Form(data, template, {note.label: note.text for note in footnotes(text)}), _body(text)
     rendered_at = {now: before for before, now in pair(_body(rendered), lines).items()}
@@ -191,6 +202,8 @@ def filled_form(data: bytes, template: Template, rendered: str, sources: Sequenc
             before = rendered_at.get(number)
             source = sources[before] if before is not None and before < len(sources) else -1
             form.write(line, template.origins[source] if source >= 0 else -1)
+            for chart in (one for one in charts if f"]({one.file} " in line):
+                form.draw(chart)
     return form.finish()
 
 

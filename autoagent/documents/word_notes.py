@@ -22,7 +22,7 @@ _SEPARATORS = "".join(
 )
 
 
-def _parsed(xml: str) -> Any:
+def parsed(xml: str) -> Any:
     from docx.oxml import parse_xml
 
     return parse_xml(xml.replace(">", f" {_XMLNS}>", 1))
@@ -44,11 +44,12 @@ class Footnotes:
             main.relate_to(self._part, _KIND)
         self._root = parse_xml(self._part.blob)
         self._last = max([0, *(int(one.get(f"{W}id")) for one in self._root)])
+        self._shared: dict[str, int] = {}
         present = {one.style_id for one in document.styles}
-        document.styles.element.extend(_parsed(xml) for name, xml in _STYLES.items() if name not in present)
+        document.styles.element.extend(parsed(xml) for name, xml in _STYLES.items() if name not in present)
         look = '<w:pPr><w:pStyle w:val="FootnoteText"/></w:pPr>'
         runs = f'<w:r>{_RAISED}<w:footnoteRef/></w:r><w:r><w:t xml:space="preserve"/></w:r>'
-        self._note = _parsed(f"<w:footnote><w:p>{look}{runs}</w:p></w:footnote>")
+        self._note = parsed(f"<w:footnote><w:p>{look}{runs}</w:p></w:footnote>")
 
     def reference(self, text: str) -> Any:
         """The run that stands in the text for a new note."""
@@ -56,11 +57,21 @@ class Footnotes:
         self._root.append(note := deepcopy(self._note))
         note.set(f"{W}id", str(self._last))
         note.find(f".//{W}t").text = f" {text}"
-        return _parsed(f'<w:r>{_RAISED}<w:footnoteReference w:id="{self._last}"/></w:r>')
+        return parsed(f'<w:r>{_RAISED}<w:footnoteReference w:id="{self._last}"/></w:r>')
+
+    def shared_reference(self, key: str, text: str) -> list[Any]:
+        """A new note the first time, and after that a cross-reference to it. For a document with no other notes."""
+        if number := self._shared.get(key):
+            field = f'<w:fldSimple w:instr=" NOTEREF _Ref{number:09} \\f \\h "><w:r>{_RAISED}<w:t>{number}</w:t></w:r>'
+            return [parsed(f"{field}</w:fldSimple>")]
+        run = self.reference(text)
+        number = self._shared[key] = self._last
+        start = run.makeelement(f"{W}bookmarkStart", {f"{W}id": str(number), f"{W}name": f"_Ref{number:09}"})
+        return [start, run, run.makeelement(f"{W}bookmarkEnd", {f"{W}id": str(number)})]
 
     def comma(self) -> Any:
         """Between two references, so that 1 and 2 do not read as 12."""
-        return _parsed(f"<w:r>{_RAISED}<w:t>,</w:t></w:r>")
+        return parsed(f"<w:r>{_RAISED}<w:t>,</w:t></w:r>")
 
     def save(self) -> None:
         from docx.opc.oxml import serialize_part_xml

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from autoagent.core.command import Schema, list_of, object_of, text_of
+from autoagent.core.command import Schema, choice, list_of, object_of, text_of
 from autoagent.core.language import coverage, sentences, word_count
 from autoagent.core.prompts import conversation
 from autoagent.core.text import one_line, some
@@ -156,8 +156,9 @@ class SlotAsker:
         if set(excerpts) <= set(task.seen):
             return Absent()
         if slot.kind == "yes/no":
-            return self._yes_or_no(task, excerpts)
-        for one in ranked[:2] if not task.tries else ():  # where one sentence says it outright, that is quicker
+            return self._reasoned_yes_or_no(task, excerpts) if self._job.request else self._yes_or_no(task, excerpts)
+        # Where one sentence says it outright, that is quicker. A lone question is worth the longer way.
+        for one in ranked[:2] if not (task.tries or self._job.request) else ():
             is_plain = could_hold(slot, one.text) and self._judge.answers(as_text([one]), slot.full_question) >= PLAIN
             if is_plain and (piece := self._in_a_few_words(slot, [one])):
                 task.seen.append(one)
@@ -165,11 +166,28 @@ class SlotAsker:
         task.seen += excerpts
         return self._from_several(task, excerpts)
 
+    def _reasoned(self, question: str, excerpts: list[Excerpt], answer: Schema) -> str:
+        schema = object_of({"facts": list_of(text_of(SHORT), 1, 2), "answer": answer})
+        asked = f"{question}\nFirst give the two short facts that lead to the answer, then the answer in a few words."
+        return one_line(self._ask(excerpts, asked, schema, 160)["answer"])
+
+    def _reasoned_yes_or_no(self, task: Task, excerpts: list[Excerpt]) -> Draft:
+        """It stands where two ways of asking agree, and the sources speak to the question."""
+        task.seen += excerpts
+        text, question = as_text(excerpts), task.slot.full_question
+        if coverage(question, text) < POSSIBLE:
+            return Absent()
+        said, yes = self._reasoned(question, excerpts, choice("Yes", "No")), self._judge.affirms(text, question)
+        is_sure = (yes if said == "Yes" else 1 - yes) >= CLEAR and self._judge.answers(text, question) >= ANSWERED
+        return Value([resting_on(said, excerpts, question)], "" if is_sure else DOUBT)
+
     def _in_a_few_words(self, slot: Slot, excerpts: list[Excerpt]) -> Piece | None:
         key, question = slot.label if is_field(slot) else "answer", slot.full_question
-        said = one_line(
-            self._ask(excerpts, f"{question} Answer in a few words.", object_of({key: text_of(SHORT)}), 60)[key]
-        )
+        if self._job.request:
+            said = self._reasoned(question, excerpts, text_of(SHORT))
+        else:
+            schema = object_of({key: text_of(SHORT)})
+            said = one_line(self._ask(excerpts, f"{question} Answer in a few words.", schema, 60)[key])
         least = GROUNDED if word_count(said) <= FEW_WORDS else REWORDED
         return located(said, excerpts, least, question) if len(said) < SHORT - 1 else None
 

@@ -9,6 +9,7 @@ from autoagent.core.prompts import prompt, section
 from autoagent.evidence.citations import OUR_MARKER, as_evidence
 from autoagent.evidence.support import figures, unsupported
 from autoagent.fill.answers import Answer, Piece, Status
+from autoagent.fill.chart import choose_series
 from autoagent.fill.check import Checker, shortened
 from autoagent.fill.job import Job
 from autoagent.fill.review import Entry, Reviewer
@@ -92,6 +93,8 @@ class Composer:
     def compose(self, slot: Slot, findings: Findings) -> Answer:
         if slot.kind == "today":
             return Answer(Status.FILLED, [Piece(date.today().isoformat(), [])])
+        if slot.kind == "chart":
+            return choose_series(self._model, slot, findings)
         profile, topic = self._model.profile, self._job.topic
         if slot.kind == "title" and topic and (profile.led or slot.label):
             return Answer(Status.FILLED, [Piece(topic[0].upper() + topic[1:], [])])

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -18,6 +18,7 @@ from autoagent.fill.subjects import names
 from autoagent.fill.tasks import Excerpt, Group, Task
 from autoagent.model.client import Model
 from autoagent.sources.archive import Archive, Source
+from autoagent.templates.revisions import Revision
 from autoagent.templates.slots import MOST_REPEATS, Slot
 from autoagent.templates.template import Part, Repeat
 
@@ -129,6 +130,17 @@ class SubjectFinder:
         for subject in found:
             distinct.setdefault(subject.name.casefold(), subject)
         return list(distinct.values())
+
+
+def revised_subjects(subjects: list[Subject], revisions: Sequence[Revision]) -> list[Subject]:
+    for one in revisions:
+        if one["do"] == "remove_row":
+            subjects = [subject for subject in subjects if one["target"] not in (subject.name, subject.location)]
+        elif one["do"] == "add_row" and not any(
+            subject.location or subject.name == one["text"] for subject in subjects
+        ):
+            subjects = [*subjects, Subject(one["text"])]
+    return subjects
 
 
 def _short_names(locations: list[str]) -> list[str]:

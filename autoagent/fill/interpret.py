@@ -216,7 +216,7 @@ class Interpreter:
         """Adds to `understood` as it goes, so that what a limit cuts short is kept."""
         basis, unknown = template.title, []
         for slot in dict.fromkeys(template.slots):
-            is_plain = slot.kind == "today" or (slot.kind == "summary" and not slot.words)
+            is_plain = slot.kind in ("today", "chart") or (slot.kind == "summary" and not slot.words)
             said = {} if is_plain else self._cache.get("meaning", slot, basis)
             if said is None:
                 unknown.append(slot)

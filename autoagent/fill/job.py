@@ -1,11 +1,12 @@
 """What a document is for, as every stage of filling needs to know it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from autoagent.core.language import stems
 from autoagent.core.prompts import section
 from autoagent.core.text import one_line
+from autoagent.templates.revisions import Revision
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,9 @@ class Job:
     private: bool = False  # the topic and the template may have words from the user's documents
     own_template: bool = False  # the model wrote it, so its figures are no more the user's than any other
     closing: bool = False  # the run is ending, so there are no more searches
+    path: str = ""  # of the document
+    revisions: Sequence[Revision] = ()
+    kept: Mapping[str, str] | None = None  # during a revision, the document's values by name; they are not redone
 
     @property
     def wishes(self) -> str:

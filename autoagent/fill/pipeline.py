@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cached_property, partial
 
 from autoagent.core.errors import Halt, Mistake, Refused
+from autoagent.core.markdown import bare
 from autoagent.core.text import digest, one_line, some
 from autoagent.core.threads import side_by_side
 from autoagent.evidence.citations import with_operands
@@ -15,7 +16,7 @@ from autoagent.fill.answers import Answer, Piece, Status
 from autoagent.fill.cache import Cache
 from autoagent.fill.check import Checker
 from autoagent.fill.compose import Composer
-from autoagent.fill.expand import Expansion, Subject, SubjectFinder
+from autoagent.fill.expand import Expansion, Subject, SubjectFinder, revised_subjects
 from autoagent.fill.gather import Gatherer
 from autoagent.fill.interpret import Interpreter, plainly
 from autoagent.fill.job import Job
@@ -28,6 +29,7 @@ from autoagent.fill.web import WebReader
 from autoagent.model.budget import OUT_OF_BUDGET
 from autoagent.model.client import Model
 from autoagent.sources.collection import Sources
+from autoagent.templates.revisions import revised_slot
 from autoagent.templates.slots import COMPOSED, Slot
 from autoagent.templates.template import Template
 
@@ -63,6 +65,7 @@ class Filler:
         self.given: list[str] = []  # the template's own words and its subjects' names, whose numbers need no source
         self.answers: dict[Slot, Answer] = {}
         self.slots: list[Slot] = []  # those that are researched or composed
+        self.revised: list[Slot] = []  # those that a revision has reworded
         self.notices: list[str] = []
         self.cut_short: list[str] = []
         self.halt: Halt | None = None
@@ -93,6 +96,7 @@ class Filler:
         understood = self.understand(template)
         expansion = Expansion(template.parts(understood), self._subjects)
         self.answers |= expansion.settled
+        expansion.parts = [one._replace(part=self._revised(one.part)) for one in expansion.parts]
         if left := [
             slot.label or slot.written for slot, meant in understood.items() if meant.kind == "leave" != slot.kind
         ]:
@@ -115,15 +119,39 @@ class Filler:
         self._search_each_subject([group for group, _ in open_groups])
         if open_groups:
             side_by_side(lambda pair: self._research(*pair), open_groups, self._workers())
-        for group in groups:
+        for group in groups if self._job.kept is None else ():
             for slot in (slot for slot in group.slots if self.answers[slot].status != Status.NOT_CHECKED):
                 self._cache.settle("answer", slot, self._library.versions(group))
         self._name_the_documents(every)
         for slot in sorted((one for one in self.slots if one.kind in COMPOSED), key=lambda one: one.kind == "title"):
             self._compose(slot, slot in again)
-        for slot in self._repeats:
+        for slot in self._repeats if self._job.kept is None else ():
             self._cache.settle("subjects", slot, self._library.versions(Group((), document=slot.document)))
-        return render(expansion.parts, self.answers)
+        return render(expansion.parts, self.answers, self._job.path)
+
+    @property
+    def quotes(self) -> dict[int, list[str]]:
+        """The words that the footnote of each cited passage must have."""
+        quotes: dict[int, list[str]] = {}
+        for piece in (piece for answer in self.answers.values() for piece in answer.pieces):
+            for number in piece.cites:
+                quotes.setdefault(number, []).append(piece.quote or piece.text)
+        return quotes
+
+    def _revised(self, part: str | Slot) -> str | Slot:
+        if isinstance(part, str) or part in self.answers:
+            return part
+        slot, dictated = revised_slot(part, self._job.revisions)
+        if dictated:
+            self.answers[slot] = Answer(Status.FILLED, [Piece(dictated, [])])
+            self.given.append(dictated)
+        self.revised += [slot] if slot != part and not dictated else []
+        return slot
+
+    def _kept(self, slot: Slot) -> Answer | None:
+        """During a revision, what the document has for this slot, whatever has changed in the sources since."""
+        last = self._cache.last_answer(slot) if self._job.kept else None
+        return last if last and last.plain == (self._job.kept or {}).get(bare(slot.name)) else None
 
     def _workers(self) -> int:
         try:
@@ -133,7 +161,7 @@ class Filler:
             return 1
 
     def _search_the_topic(self) -> None:
-        if not self._job.closing:
+        if not self._job.closing and self._job.kept is None:
             self.web.open_named_pages()
             self.web.search(self._job.searched_topic)
 
@@ -161,6 +189,9 @@ class Filler:
         """The subjects, and what to write if there are none."""
         basis, cause = self._library.versions(Group((), document=slot.document)), ""
         stored = self._cache.get("subjects", slot, basis)
+        if stored is None and self._job.kept:
+            last, named = self._cache.last("subjects", slot), {name.partition(": ")[0] for name in self._job.kept}
+            stored = last if last and any(one[0] in named for one in last) else None
         if stored is None:
             try:
                 self._check_halt()
@@ -171,7 +202,8 @@ class Filler:
                 stored, cause = self._cache.last("subjects", slot) or [], self._cause(error)
         self._repeats += [] if cause else [slot]
         cause = cause or next(filter(None, self.web.queries.values()), "")
-        return [Subject(*one) for one in stored], Answer(Status.NOT_CHECKED if cause else Status.NOT_FOUND, cause=cause)
+        subjects = revised_subjects([Subject(*one) for one in stored], self._job.revisions)
+        return subjects, Answer(Status.NOT_CHECKED if cause else Status.NOT_FOUND, cause=cause)
 
     def _with_unreadable(self, slot: Slot, found: list[Subject]) -> list[Subject]:
         """A subject is not dropped while a source that named it cannot be read."""
@@ -216,9 +248,13 @@ class Filler:
             return [one.id for one in found[:BEST_PASSAGES]]
 
         known = {
-            slot: self._cache.answer(slot, basis, partial(best, slot)) for slot in group.slots if slot not in again
+            slot: self._kept(slot) or self._cache.answer(slot, basis, partial(best, slot))
+            for slot in group.slots
+            if slot not in again
         }
         changed = len(list(filter(None, known.values()))) < len(group.slots)
+        if self._job.kept is not None:
+            changed = any(slot in self.revised and not known.get(slot) for slot in group.slots)
         for slot, answer in known.items():
             # A formula may stand on a slot that is about to change.
             if answer and not (

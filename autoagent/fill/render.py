@@ -8,6 +8,7 @@ from typing import NamedTuple
 from autoagent.core.language import sentence_spans
 from autoagent.core.markdown import LIST_ITEM, inert
 from autoagent.fill.answers import Answer, Piece, Status
+from autoagent.fill.chart import image
 from autoagent.fill.expand import Owned
 from autoagent.templates.slots import PROSE, Slot
 from autoagent.templates.template import LineEnd
@@ -54,7 +55,7 @@ def _written(slot: Slot, answer: Answer, item_prefix: str) -> str:
     return re.sub(r"(?<!\\)\|", r"\\|", text) if slot.place == "cell" else text
 
 
-def render(owned: Sequence[Owned], answers: Mapping[Slot, Answer]) -> Rendering:
+def render(owned: Sequence[Owned], answers: Mapping[Slot, Answer], path: str) -> Rendering:
     parts = [one.part for one in owned]
     texts: list[str] = []
     for part, following in zip(parts, [*parts[1:], ""], strict=True):
@@ -63,6 +64,9 @@ def render(owned: Sequence[Owned], answers: Mapping[Slot, Answer]) -> Rendering:
             continue
         if part.kind == "leave":
             texts.append(part.written)
+            continue
+        if part.kind == "chart" and answers[part].status == Status.FILLED:
+            texts.append(image(part, answers[part], path))
             continue
         answer, lead = answers[part], LIST_ITEM.match(texts[-1] if texts else "")
         goes_on = part.place == "heading" or (part.place != "cell" and isinstance(following, str) and following.strip())

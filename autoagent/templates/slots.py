@@ -22,6 +22,7 @@ Kind = Literal[
     "creative",
     "title",
     "today",
+    "chart",
     "file",
     "leave",  # for a person to sign, or no blank at all
 ]
@@ -37,7 +38,7 @@ TYPES |= {
     "choice": "choice",
 }
 TYPES |= {"yes/no": "yes/no", "yesno": "yes/no", "boolean": "yes/no", "bool": "yes/no"}
-COMPOSED = ("summary", "creative", "title", "today")  # written last, from the goal and the other slots
+COMPOSED = ("summary", "creative", "title", "today", "chart")  # written last, from the goal and the other slots
 PROSE = ("list", "text", "summary", "creative")  # made of several pieces
 MOST_REPEATS = 100
 
@@ -110,7 +111,7 @@ class Slot:
         return " > ".join(dict.fromkeys(filter(None, [section, self.subject, row_text(self.row), self.blank])))
 
 
-def _length(slot: Slot, typed: str) -> Slot:
+def with_length(slot: Slot, typed: str) -> Slot:
     found = _LENGTH.search(typed.strip())
     unit = (found[2] or "word").lower() if found else ""
     number = (int(found[1]) if found[1].isdecimal() else _COUNTS.get(found[1].lower(), 0)) if found else 0
@@ -144,7 +145,9 @@ def with_settings(slot: Slot, spec: dict[str, Any]) -> Slot:
         )
     if not kind:
         kind = "choice" if choices else "today" if slot.words.lower() == "today" else ""
+    if not kind and slot.place == "block" and re.match(r"(?i)chart *: *\S", slot.words):
+        kind = "chart"
     slot = replace(slot, kind=kind, choices=choices, example=str(spec.get("example", "")))
     if spec.get("length"):
-        slot = _length(slot, str(spec["length"]))
+        slot = with_length(slot, str(spec["length"]))
     return _repetition(slot, spec.get("repeat"))

@@ -72,7 +72,7 @@ class Template:
         return bare(" ".join(part for part in first if isinstance(part, str))).strip("# :")
 
 
-def _front_matter(text: str) -> tuple[dict[str, Any], str]:
+def front_matter(text: str) -> tuple[dict[str, Any], str]:
     if not (found := _FRONT_MATTER.match(text)) or not re.match(r"\s*(?:#.*\n\s*)*(?:[\w -]+:|$)", found[1] or ""):
         if re.match(r"\s*---[ \t]*\n\s*(?:required|output|slots) *:", text, re.I):
             raise Mistake("its front matter has no closing ---")
@@ -198,11 +198,11 @@ def _tree(lines: list[list[str | Slot]], first: int, inside: Slot | None = None)
     return tuple(parts)
 
 
-def parse(name: str, text: str, braces_only: bool = False) -> Template:
-    """Raises Mistake with the cause."""
+def parse(name: str, text: str, braces_only: bool = False, has_all_slots: bool = True) -> Template:
+    """Raises Mistake with the cause. Unless it `has_all_slots`, its front matter may describe some that are gone."""
     if len(text) > MAX_CHARACTERS:
         raise Mistake(f"it is longer than the limit of {MAX_CHARACTERS:,} characters")
-    meta, body = _front_matter(text)
+    meta, body = front_matter(text)
     if not body.strip():
         raise Mistake("it is empty")
     required, output, specs = str(meta.get("required", "")).lower(), meta.get("output", ""), _specs(meta)
@@ -220,7 +220,8 @@ def parse(name: str, text: str, braces_only: bool = False) -> Template:
     template = Template(name, text, is_required, output, lines, [line.origin for line in found], warnings)
     if len(template.slots) > MAX_SLOTS:
         raise Mistake(f"it has more than the limit of {MAX_SLOTS} slots")
-    if stray := set(specs) - {name for slot in template.slots for name in _names(slot)}:
+    stray = set(specs) - {name for slot in template.slots for name in _names(slot)}
+    if stray and has_all_slots:
         raise Mistake(f"its front matter describes {', '.join(sorted(stray))}, but no slot has those words")
     return template
 

@@ -8,6 +8,7 @@ from autoagent.core.errors import UsageError
 from autoagent.core.text import some
 from autoagent.workspace.files import Files
 from autoagent.workspace.journal import Journal
+from autoagent.workspace.paths import Workspace
 from autoagent.workspace.versions import write_atomically
 
 
@@ -46,6 +47,27 @@ def rewind(files: Files, journal: Journal, step: int, force: bool = False) -> li
         journal.close()
     intent.unlink()
     return restored
+
+
+class ExtraStep:
+    """Adds changes that are made between runs to the latest journal, as one more step, so that they can be rewound."""
+
+    def __init__(self, workspace: Workspace, purpose: str) -> None:
+        self._journal, self._purpose = Journal.latest(workspace), purpose
+        self.undo_step: int | None = None
+
+    def record(self, event: events.Event) -> None:
+        if not isinstance(event, events.FileChanged) or event.before == event.after:
+            return
+        if self.undo_step is None:
+            self.undo_step = max((one.step for _, one in self._journal.replay((events.Replied,))), default=0)
+            self._journal.open()
+            self._journal.append(events.Replied([], essence=self._purpose, step=self.undo_step + 1))
+        event.step = self.undo_step + 1
+        self._journal.append(event)
+
+    def close(self) -> None:
+        self._journal.close()
 
 
 def _intent(files: Files) -> Path:

@@ -111,7 +111,7 @@ class RunState:
             case e.Replied():
                 self.step = max(self.step, event.step)
                 self.plan = event.plan if event.plan and not event.agent else self.plan
-                what = ", ".join(map(describe, event.commands)) or "an invalid reply"
+                what = ", ".join(map(describe, event.commands)) or event.essence or "an invalid reply"
                 self.last_steps.append(f"{event.step}. {event.agent + ': ' if event.agent else ''}{what}")
             case e.FileChanged():
                 first = self.changed.get(event.path, event)

@@ -7,6 +7,7 @@ from typing import Any
 
 from autoagent.sources.formats.pdf_words import Word
 
+Lines = list[tuple[list[list[float]], str, float]]  # the corners, text and confidence of each
 LEGIBLE = 0.75  # the least confidence at which a line's words are given
 ILLEGIBLE = "[illegible]"
 PAGE_WIDTH = 600  # in points, whatever the picture's size
@@ -19,14 +20,14 @@ def _engine() -> Any:
     return RapidOCR(params={"Global.log_level": "critical", "Global.text_score": 0.3})
 
 
-def _lines(image: Any, turn_lines: bool) -> list[tuple[list[list[float]], str, float]]:
+def _lines(image: Any, turn_lines: bool) -> Lines:
     import numpy
 
     found = _engine()(numpy.asarray(image)[:, :, ::-1].copy(), use_cls=turn_lines)
     return list(zip(found.boxes.tolist(), found.txts, found.scores, strict=True)) if found.txts else []
 
 
-def _merit(lines: list[tuple[list[list[float]], str, float]]) -> float:
+def _merit(lines: Lines) -> float:
     """The share of the lines that lie level and are legible."""
     level = [
         score > 0.9
@@ -36,19 +37,35 @@ def _merit(lines: list[tuple[list[list[float]], str, float]]) -> float:
     return sum(level) / max(1, len(lines))
 
 
-def read_picture(image: Any) -> list[Word]:
+def _turned_to_read(image: Any) -> tuple[Any, Lines]:
     """A page that lies on its side or its head is turned until it reads."""
-    image = image.convert("RGB")
+    best = image = image.convert("RGB")
     lines = _lines(image, turn_lines=False)
     for angle in (180, 90, 270):
         if lines and _merit(lines) < 0.6:
-            turned = _lines(image.rotate(angle, expand=True), turn_lines=False)
-            lines = turned if _merit(turned) > _merit(lines) else lines
+            turned = image.rotate(angle, expand=True)
+            if _merit(found := _lines(turned, turn_lines=False)) > _merit(lines):
+                best, lines = turned, found
+    return best, lines
+
+
+def read_picture(image: Any) -> list[Word]:
+    """On a page of the usual width, and with its lines made level."""
+    image, lines = _turned_to_read(image)
     if not lines:
         return []
-    scale = PAGE_WIDTH / min(image.size)
     longest = sorted((box for box, _, _ in lines), key=lambda box: box[0][0] - box[1][0])[:7]
     slope = statistics.median((box[1][1] - box[0][1]) / max(1.0, box[1][0] - box[0][0]) for box in longest)
+    return _words(lines, PAGE_WIDTH / min(image.size), slope)
+
+
+def words_in_pixels(image: Any) -> tuple[Any, list[Word]]:
+    """The picture the right way up, and where its words lie in it."""
+    image, lines = _turned_to_read(image)
+    return image, _words(lines, 1.0, 0.0, keep_gaps=True) if lines else []
+
+
+def _words(lines: Lines, scale: float, slope: float, keep_gaps: bool = False) -> list[Word]:
     usual = statistics.median(math.dist(box[0], box[3]) for box, _, _ in lines)
     words, order = [], 0
     for box, text, score in lines:
@@ -61,5 +78,5 @@ def read_picture(image: Any) -> list[Word]:
             right = left + letter * len(piece)
             if piece:
                 words.append(Word(piece, left * scale, right * scale, base * scale, size * scale, False, order))
-            left, order = right + min(letter, 0.3 * size), order + len(piece) + 1
+            left, order = right + (letter if keep_gaps else min(letter, 0.3 * size)), order + len(piece) + 1
     return words

@@ -34,7 +34,7 @@ def page_of(words: list[Word]) -> Page:
 
 
 @contextmanager
-def _opened(data: bytes) -> Iterator[Any]:
+def opened(data: bytes) -> Iterator[Any]:
     import pypdfium2
 
     with _PDFIUM:
@@ -48,7 +48,7 @@ def _opened(data: bytes) -> Iterator[Any]:
 
 def outline(data: bytes) -> tuple[int, str]:
     """The number of pages, and the title that the file declares."""
-    with _opened(data) as pdf:
+    with opened(data) as pdf:
         if len(pdf) > MAX_PAGES:
             raise Refused(f"it has more than the limit of {MAX_PAGES:,} pages")
         return len(pdf), pdf.get_metadata_value("Title")
@@ -58,7 +58,7 @@ def read_pages(data: bytes, numbers: Sequence[int]) -> list[Page]:
     import pypdfium2
 
     pages = []
-    with _opened(data) as pdf:
+    with opened(data) as pdf:
         for number in numbers:
             try:
                 with closing(pdf[number]) as page:
@@ -71,7 +71,7 @@ def read_pages(data: bytes, numbers: Sequence[int]) -> list[Page]:
 def read_by_ocr(data: bytes, number: int) -> Page:
     from autoagent.sources.formats.ocr import read_picture
 
-    with _opened(data) as pdf, closing(pdf[number]) as page:
+    with opened(data) as pdf, closing(pdf[number]) as page:
         image = page.render(scale=OCR_PIXELS / max(page.get_size())).to_pil()
     return page_of(read_picture(image))
 

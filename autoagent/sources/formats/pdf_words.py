@@ -110,15 +110,16 @@ class _Ruler:
         height = self.box.right - self.box.left if turns % 2 else self.box.top - self.box.bottom
         if not height / 4 < size < height * 4:  # a font with a scale of its own
             size = height
-        return turns, _upright(self.x.value, self.y.value, turns)[1], max(size, 1.0)
+        return turns, upright(self.x.value, self.y.value, turns)[1], max(size, 1.0)
 
     def _span(self, turns: int) -> tuple[float, float]:
-        one = _upright(self.box.left, self.box.top, turns)[0]
-        other = _upright(self.box.right, self.box.bottom, turns)[0]
+        one = upright(self.box.left, self.box.top, turns)[0]
+        other = upright(self.box.right, self.box.bottom, turns)[0]
         return min(one, other), max(one, other)
 
 
-def _upright(x: float, y: float, turns: int) -> tuple[float, float]:
+def upright(x: float, y: float, turns: int) -> tuple[float, float]:
+    """From the page's own place to that of upright text, and also back."""
     return ((x, -y), (y, x), (-x, y), (-y, -x))[turns]
 
 
@@ -126,7 +127,7 @@ def read_rules(boxes: list[Box], turns: int) -> list[Rule]:
     """Drawn lines and the edges of shaded boxes, from the top down, with the parts that touch joined."""
     parts = set()
     for x0, y0, x1, y1 in boxes:
-        (left, top), (right, bottom) = _upright(x0, y0, turns), _upright(x1, y1, turns)
+        (left, top), (right, bottom) = upright(x0, y0, turns), upright(x1, y1, turns)
         left, right = min(left, right), max(left, right)
         if abs(bottom - top) < 2.5:
             parts.add(Rule(round((top + bottom) / 2), left, right))

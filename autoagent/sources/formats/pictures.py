@@ -1,7 +1,9 @@
 """Photographs and scans that are picture files."""
 
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import Any
 
 from autoagent.core.errors import Refused
 from autoagent.sources.document import BY_OCR, Document, Part
@@ -13,7 +15,8 @@ MOST_FRAMES = 50
 MOST_PIXELS = 100_000_000
 
 
-def read_image(data: bytes) -> Document:
+def frames_of(data: bytes) -> Iterator[Any]:
+    """Each page of a picture file, the right way up and on white."""
     from PIL import Image, ImageOps, ImageSequence
 
     image = Image.open(io.BytesIO(data))
@@ -22,14 +25,17 @@ def read_image(data: bytes) -> Document:
     frames = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
     if frames > MOST_FRAMES:
         raise Refused(f"it has more than the limit of {MOST_FRAMES} pages; save it as a PDF")
-    pages = []
-    for _, frame in zip(range(frames), ImageSequence.Iterator(image), strict=False):
+    for frame in islice(ImageSequence.Iterator(image), frames):
         upright = ImageOps.exif_transpose(frame).convert("RGBA")
-        pages.append(page_of(read_picture(Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright))))
+        yield Image.alpha_composite(Image.new("RGBA", upright.size, "white"), upright)
+
+
+def read_image(data: bytes) -> Document:
+    pages = [page_of(read_picture(frame)) for frame in frames_of(data)]
     if not any(page.columns for page in pages):
         raise Refused("it is a picture in which OCR finds no text")
     document = lay_out(pages, "")
-    if frames == 1:
+    if len(pages) == 1:
         document.parts = [Part(BY_OCR, document.parts[0].blocks)]
     return document
 

@@ -1,0 +1,100 @@
+"""Answers questions from the workspace's reports and sources, and writes no file."""
+
+import re
+from dataclasses import replace
+from typing import NamedTuple
+
+from autoagent.core.command import object_of, text_of
+from autoagent.core.language import coverage
+from autoagent.core.markdown import MARKER, footnotes, inert
+from autoagent.core.prompts import conversation
+from autoagent.core.text import one_line
+from autoagent.documents.built import answer_template
+from autoagent.documents.export.report import Flag, Report, Value
+from autoagent.documents.make import DocumentMaker, Request
+from autoagent.documents.record import Record
+from autoagent.evidence.citations import cite
+from autoagent.fill.answers import Status
+from autoagent.fill.judge import SURE, Judge
+from autoagent.fill.pipeline import Filler
+
+TURNS_KEPT = 3
+VALUES_JUDGED = 2
+NEAR = 0.5  # the share of a question's words that a report's value must have to be judged at all
+
+
+class Reply(NamedTuple):
+    """`text` is markdown with its footnotes. `report` is the document that it was taken from, if any."""
+
+    question: str  # as it was understood
+    text: str
+    status: Status
+    report: str = ""
+    remark: str = ""  # why it is not a plain answer
+
+
+class Answerer:
+    def __init__(self, maker: DocumentMaker) -> None:
+        self._maker, self._turns = maker, list[Reply]()
+
+    def _standing_alone(self, question: str) -> str:
+        if not self._turns:
+            return question
+        earlier = [(one.question, MARKER.sub("", one.text.partition("\n\n[^")[0])) for one in self._turns[-TURNS_KEPT:]]
+        talk = "\n".join(f"Q: {asked}\nA: {one_line(said, 200)}" for asked, said in earlier)
+        messages = conversation("follow_up", talk=talk, question=question)
+        said = self._maker.model.ask_json(messages, "follow_up", object_of({"question": text_of(400)}), 120)
+        return one_line(said["question"]) or question
+
+    def _from_reports(self, question: str) -> Reply | None:
+        """A value keeps its own citations. One whose source has changed since is not used."""
+        files, archive = self._maker.files, self._maker.sources.archive
+        found: list[tuple[float, str, Report, Value]] = []
+        for path in (record.path for record in Record.all(files.db) if files.exists(record.path)):
+            report = Report(files.text(path))
+            for value in report.values.values():
+                fit = coverage(question, f"{report.title} {value.place} {value.text}")
+                cited = [int(label[1:]) for label in value.labels if re.fullmatch(r"p\d{1,15}", label)]
+                is_current = fit >= NEAR and len(archive.passages(cited, live=True)) == len(cited)
+                if (
+                    is_current
+                    and value.flag in (None, Flag.EDITED)
+                    and value.text != value.row
+                    and "![" not in value.markdown
+                ):
+                    found.append((fit + coverage(value.place, question), path, report, value))
+        judge = Judge(self._maker.model)
+        for _, path, report, value in sorted(found, key=lambda one: -one[0])[:VALUES_JUDGED]:
+            said = value.markdown if value.text.startswith(value.place) else f"{inert(value.place)}: {value.markdown}"
+            if judge.answers(f"[{report.title}]\n{MARKER.sub('', said)}", question) >= SURE:
+                remark = "" if value.labels else "It cites no source there."
+                return Reply(question, _with_notes(said, report.text), Status.FILLED, path, remark)
+        return None
+
+    def _from_sources(self, question: str, typed: str) -> Reply:
+        maker = self._maker
+        # A reworded question may have words from a document, so only the typed ones may go to a search engine.
+        job = maker.job(Request(typed, one_line(question, 300), web=maker.settings.web, private=question != typed))
+        job = replace(job, newer_than=0.0, started=0.0, guidance=maker.instructions, request=question)
+        filler = Filler(maker.model, maker.sources, job, lambda *_: None)
+        body = filler.fill(answer_template([question])).text
+        if filler.halt:
+            raise filler.halt
+        answer = filler.answers[filler.slots[0]]
+        remark = f"Read: {answer.looked}." if answer.status == Status.NOT_FOUND and answer.looked else ""
+        remark = f"Why: {answer.cause}." if answer.status == Status.UNSURE else remark
+        return Reply(question, cite(body, maker.sources.archive, filler.quotes), answer.status, remark=remark)
+
+    def answer(self, question: str) -> Reply:
+        self._maker.sources.shelf.sync()
+        typed = one_line(question)
+        question = self._standing_alone(typed)
+        self._turns.append(self._from_reports(question) or self._from_sources(question, typed))
+        return self._turns[-1]
+
+
+def _with_notes(said: str, document: str) -> str:
+    notes, labels = {note.label: note.text for note in footnotes(document)}, list(dict.fromkeys(MARKER.findall(said)))
+    for label in labels:  # grows meanwhile, by the figures that a calculation cites
+        labels += [one for one in MARKER.findall(notes.get(label, "")) if one not in labels]
+    return f"{said}\n\n" + "".join(f"[^{label}]: {notes[label]}\n" for label in labels if label in notes)
