@@ -21,7 +21,9 @@ from autoagent.api.opening import open_files, open_model
 from autoagent.core.environment import load_settings
 from autoagent.core.events import ignore
 from autoagent.core.settings import Settings
+from autoagent.evidence.citations import cite
 from autoagent.memory.recall import recall
+from autoagent.sources.archive import Archive
 from autoagent.sources.collection import Sources
 from autoagent.sources.index import Scope
 from autoagent.sources.meaning import MODELS
@@ -137,6 +139,25 @@ def formats():
         yield f"A docx file of {size:,} characters is ready", _ready("a.docx", docx(*prose(5, size).split("\n\n")))
 
 
+def evidence(citations=200):
+    """Each citation on a page of its own, which is the dearest case."""
+    with staged() as stage:
+        stage.put("sources/a.pdf", _report(citations))
+        stage.run("Read", do("search_files", directory="sources", query="a"))
+        with open_files(stage.root) as files:
+            archive = Archive(files.db)
+            pages = [archive.passages_at("sources/a.pdf", f"p. {n + 1}") for n in range(citations)]
+            chosen = [page[-1 if n % 2 else 1] for n, page in enumerate(pages)]
+            stage.put("a.md", cite("".join(f"- {one.text[:80]}{one.marker}\n" for one in chosen), archive))
+        seconds, _, memory = cli(stage, "export", "a.md")
+        page = stage.get("a.html")
+        assert page.count("data:image/png") == citations
+    yield (
+        f"`export` of {citations} citations from as many PDF pages",
+        f"{seconds:.1f} s, {memory:.0f} MB; a file of {len(page) / 1e6:.1f} MB",
+    )
+
+
 def long_run(steps=5000):
     with staged() as stage:
         for n in range(steps // 2):
@@ -188,6 +209,6 @@ def main(*parts):
     table(
         ["Job", "Result"],
         itertools.chain.from_iterable(
-            globals()[part]() for part in parts or ("archive", "formats", "sheet", "long_run", "batch")
+            globals()[part]() for part in parts or ("archive", "formats", "sheet", "evidence", "long_run", "batch")
         ),
     )

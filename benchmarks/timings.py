@@ -81,6 +81,7 @@ def agent_commands(stage):
 def subcommands(stage, script, through_cli):
     root, local = stage.root, {"only_host": "127.0.0.1"}
     stage.script = list(script)
+    stage.side["revise"] = lambda *_: {"changes": [{"do": "add_section", "name": "Notes"}]}
     jobs = {
         "run": (["run", "Work", "--web", *OPTIONS], lambda: stage.run("Work", continuous_limit=0, web=True, **local)),
         "status": (["status"], lambda: autoagent.status(workspace=root)),
@@ -88,12 +89,14 @@ def subcommands(stage, script, through_cli):
         "resume": (["resume"], lambda: autoagent.resume(workspace=root)),
         "verify": (["verify", "cited.md"], lambda: autoagent.verify("cited.md", workspace=root)),
         "refresh": (["refresh", "out.md"], lambda: autoagent.refresh("out.md", workspace=root)),
+        "revise": (["revise", "out.md", "Add notes"], lambda: autoagent.revise("out.md", "Add notes", workspace=root)),
+        "ask": (["ask", "What is it?"], lambda: autoagent.ask("What is it?", workspace=root)),
         **{
             f"export --to {to}": (
                 ["export", "cited.md", "--to", to],
                 lambda to=to: autoagent.export("cited.md", to, workspace=root),
             )
-            for to in ("html", "docx", "csv")
+            for to in ("html", "pdf", "docx", "xlsx", "csv")
         },
         "feedback": (["feedback", "Shorter"], lambda: autoagent.feedback("Shorter", workspace=root)),
         "templates": (["templates", "t"], None),

@@ -96,6 +96,12 @@ def test_shorter(sheet):
     assert drafted(sheet)[0].endswith("(at most 2 sentences)")
 
 
+def test_a_hand_edit_stays_in_its_row_when_the_first_column_is_renamed(sheet):
+    sheet.edit("sheet.md", "ten euros.[", "ten euros, they say.[")
+    assert revise(sheet, "say firm", {"do": "rename", "target": "Vendor", "name": "Firm"}) == 0
+    assert "| Acme | The Acme price is ten euros, they say.[" in sheet.get("sheet.md")
+
+
 def test_rows_names_and_a_dictated_value(sheet):
     changes = [
         {"do": "remove_row", "target": "Bolt"},
@@ -115,7 +121,7 @@ def test_rows_names_and_a_dictated_value(sheet):
     [
         ({"do": "cannot", "why": "It has no colours."}, "It has no colours"),
         ({"do": "add_column", "name": "Colour"}, "your words do not name"),
-        ({"do": "set_value", "target": "Owner", "row": "all", "value": "Ines"}, "do not give the value"),
+        ({"do": "set_value", "target": "Owner", "row": "all", "value": "Ines"}, "no usable answer"),
         ({"do": "redo", "target": "Owner", "row": "all", "question": "Whose zebra?"}, "the sources have no answer"),
         ({"do": "remove_column", "target": "Vendor"}, "names the rows"),
     ],

@@ -1,10 +1,10 @@
 """Answers questions from the workspace's reports and sources, and writes no file."""
 
-import re
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from autoagent.core.command import object_of, text_of
+from autoagent.core.command import choice, object_of, text_of
 from autoagent.core.language import coverage
 from autoagent.core.markdown import MARKER, footnotes, inert
 from autoagent.core.prompts import conversation
@@ -13,14 +13,14 @@ from autoagent.documents.built import answer_template
 from autoagent.documents.export.report import Flag, Report, Value
 from autoagent.documents.make import DocumentMaker, Request
 from autoagent.documents.record import Record
-from autoagent.evidence.citations import cite
+from autoagent.evidence.citations import OURS, cite
 from autoagent.fill.answers import Status
 from autoagent.fill.judge import SURE, Judge
 from autoagent.fill.pipeline import Filler
 
 TURNS_KEPT = 3
-VALUES_JUDGED = 2
-NEAR = 0.5  # the share of a question's words that a report's value must have to be judged at all
+LINES_JUDGED = 2
+NEAR = 0.4  # the share of a question's words that a report's line must have to be judged at all
 
 
 class Reply(NamedTuple):
@@ -31,6 +31,26 @@ class Reply(NamedTuple):
     status: Status
     report: str = ""
     remark: str = ""  # why it is not a plain answer
+
+
+class _Line(NamedTuple):
+    """A row or a paragraph of a report. A row's `values` are by column."""
+
+    path: str
+    text: str
+    values: dict[str, Value]
+
+
+def _lines(path: str, document: str) -> Iterator[_Line]:
+    report = Report(document)
+    for table in report.tables.values():
+        for row in table.rows:
+            values = {head: one for head, one in zip(table.header, row, strict=True) if head and one.text}
+            cells = "; ".join(f"{head}: {one.text}" for head, one in values.items())
+            yield from [_Line(path, f"[{report.title}]\n{cells}", values)] if values else []
+    for node, value in report.values.items():
+        if node.parent and node.parent.type == "paragraph" and not value.markdown.startswith("!["):
+            yield _Line(path, f"[{report.title} > {value.place}]\n{value.text}", {"": value})
 
 
 class Answerer:
@@ -46,29 +66,30 @@ class Answerer:
         said = self._maker.model.ask_json(messages, "follow_up", object_of({"question": text_of(400)}), 120)
         return one_line(said["question"]) or question
 
+    def _cell(self, question: str, line: _Line) -> Value:
+        if len(line.values) == 1:
+            return next(iter(line.values.values()))
+        messages = conversation("ask", text=line.text, question=f"{question}\nWhich column has the answer?")
+        return line.values[
+            self._maker.model.ask_json(messages, "column", object_of({"column": choice(*line.values)}), 40)["column"]
+        ]
+
     def _from_reports(self, question: str) -> Reply | None:
         """A value keeps its own citations. One whose source has changed since is not used."""
-        files, archive = self._maker.files, self._maker.sources.archive
-        found: list[tuple[float, str, Report, Value]] = []
-        for path in (record.path for record in Record.all(files.db) if files.exists(record.path)):
-            report = Report(files.text(path))
-            for value in report.values.values():
-                fit = coverage(question, f"{report.title} {value.place} {value.text}")
-                cited = [int(label[1:]) for label in value.labels if re.fullmatch(r"p\d{1,15}", label)]
-                is_current = fit >= NEAR and len(archive.passages(cited, live=True)) == len(cited)
-                if (
-                    is_current
-                    and value.flag in (None, Flag.EDITED)
-                    and value.text != value.row
-                    and "![" not in value.markdown
-                ):
-                    found.append((fit + coverage(value.place, question), path, report, value))
-        judge = Judge(self._maker.model)
-        for _, path, report, value in sorted(found, key=lambda one: -one[0])[:VALUES_JUDGED]:
-            said = value.markdown if value.text.startswith(value.place) else f"{inert(value.place)}: {value.markdown}"
-            if judge.answers(f"[{report.title}]\n{MARKER.sub('', said)}", question) >= SURE:
+        files, archive, judge = self._maker.files, self._maker.sources.archive, Judge(self._maker.model)
+        paths = [record.path for record in Record.all(files.db) if files.exists(record.path)]
+        fits = [(coverage(question, line.text), line) for path in paths for line in _lines(path, files.text(path))]
+        for fit, line in sorted(fits, key=lambda one: -one[0])[:LINES_JUDGED]:
+            if fit < NEAR or judge.answers(line.text, question) < SURE:
+                continue
+            value = self._cell(question, line)
+            cited = [int(found[1]) for found in map(OURS.fullmatch, value.labels) if found]
+            if value.flag in (None, Flag.EDITED) and len(archive.passages(cited, live=True)) == len(cited):
+                said = (
+                    value.markdown if value.text.startswith(value.place) else f"{inert(value.place)}: {value.markdown}"
+                )
                 remark = "" if value.labels else "It cites no source there."
-                return Reply(question, _with_notes(said, report.text), Status.FILLED, path, remark)
+                return Reply(question, _with_notes(said, files.text(line.path)), Status.FILLED, line.path, remark)
         return None
 
     def _from_sources(self, question: str, typed: str) -> Reply:

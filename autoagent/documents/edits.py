@@ -58,6 +58,15 @@ def has_edits(record: Record, files: Files) -> bool:
     return files.exists(record.path) and files.version(record.path) not in [one.rendered for one in record.attempts]
 
 
+def _with_repeats_of(new: Sequence[str], old: Sequence[str]) -> list[str]:
+    """An owner starts with the name of its repeat, which changes when the column or section is renamed."""
+    before, after = ({owner.partition("\n")[0] for owner in owners if "\n" in owner} for owners in (old, new))
+    if len(before - after) != 1 or len(after - before) != 1:
+        return list(old)
+    (gone,), (come,) = before - after, after - before
+    return [come + owner.removeprefix(gone) if owner.startswith(f"{gone}\n") else owner for owner in old]
+
+
 def with_edits(record: Record, files: Files, rendered: str, owners: Sequence[str]) -> tuple[str, list[str]]:
     """The text to write, and what the user must be told."""
     mine = files.text(record.path)
@@ -71,6 +80,7 @@ def with_edits(record: Record, files: Files, rendered: str, owners: Sequence[str
     if old_owners is None:  # both are read alike, so that their owners match
         names = [*record.subjects, *(owner.rpartition("\n")[2] for owner in owners if owner)]
         old_owners, owners = owners_by_name(_body(old), names), owners_by_name(_body(rendered), names)
+    old_owners = _with_repeats_of(owners, old_owners)
     base, yours, lost = with_columns_of(_body(rendered), _body(old), _body(mine))
     body, notes = merge(Lines.of(base, old_owners), yours, Lines.of(_body(rendered), owners))
     notes += [

@@ -295,7 +295,7 @@ def _check_revision(filler: "Filler", kept: Mapping[str, str]) -> None:
         filler.answers[slot] for slot in filler.revised if kept.get(bare(slot.name)) != filler.answers[slot].plain
     ]
     if reworded and not any(one.pieces for one in reworded):
-        raise Refused(f"the sources have no answer to: {filler.revised[-1].question}")
+        raise Refused(f'the sources have no answer to "{filler.revised[-1].question}"')
 
 
 def _stale_exports(files: Files, record: Record) -> list[str]:

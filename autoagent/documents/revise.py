@@ -11,7 +11,9 @@ from autoagent.core.text import one_line, some
 from autoagent.documents.built import plain_words
 from autoagent.documents.edits import current_attempt, revisions_of, text_of_version
 from autoagent.documents.record import Record
-from autoagent.fill.judge import LIKELY, Judge
+from autoagent.evidence.dates import dates
+from autoagent.evidence.quantities import quantities
+from autoagent.fill.judge import LIKELY, POSSIBLE, Judge
 from autoagent.model.client import Model
 from autoagent.templates.folder import is_word
 from autoagent.templates.revisions import Revision, revised_template
@@ -21,6 +23,7 @@ from autoagent.workspace.files import Files
 MOST_CHANGES = 6
 MOST_NAMES = 60
 ALL_ROWS = "all"
+IS_A_VALUE = "Yes or No: is this quotation a proper name or a status, and not a description of something to look up?"
 
 
 class Outline(NamedTuple):
@@ -60,7 +63,7 @@ def _outline(template: Template, record: Record, files: Files) -> Outline:
     )
 
 
-def _schema(outline: Outline, bounded: bool) -> Schema:
+def _schema(outline: Outline, bounded: bool, may_dictate: bool) -> Schema:
     """The first form changes nothing."""
     words = text_of(200 if bounded else 0)
     row = {"row": choice(ALL_ROWS, *outline.rows)} if outline.rows else {}
@@ -68,7 +71,8 @@ def _schema(outline: Outline, bounded: bool) -> Schema:
     if outline.slots:
         target = {"target": choice(*outline.slots)}
         forms |= {"shorten": target, "redo": target | row | {"question": words}}
-        forms |= {"set_value": target | row | {"value": words}, "rename": target | {"name": words}}
+        forms |= {"set_value": target | row | {"value": words}} if may_dictate else {}
+        forms |= {"rename": target | {"name": words}}
     if outline.columns:
         forms |= {name: {"name": words} for name in ("add_column", "add_row", "add_chart")}
     for name, targets in (("column", outline.columns), ("row", list(outline.rows)), ("section", outline.sections)):
@@ -87,6 +91,13 @@ def _shorter(target: str, record: Record) -> str:
     return f"{number // 2} sentences" if number > 1 else f"{word_count(longest) * 6 // 10} words"
 
 
+def _is_dictated(value: str, request: str, model: Model) -> bool:
+    """Not where the model made it up, or the words only say what to look for."""
+    if not value.strip() or one_line(value).casefold() not in request.casefold():
+        return False
+    return bool(quantities(value, words=True) or dates(value)) or Judge(model).asks(value, IS_A_VALUE) >= POSSIBLE
+
+
 def _revision(said: dict[str, Any], request: str, outline: Outline, record: Record, model: Model) -> Revision:
     """Raises Refused unless the request's own words bear it out."""
     do, target = said["do"], said.get("target", "")
@@ -96,10 +107,7 @@ def _revision(said: dict[str, Any], request: str, outline: Outline, record: Reco
     text = text[:1].upper() + text[1:]
     if "name" in said and coverage(text, request) < 0.5:
         raise Refused(f'the model took it to ask for "{text}", which your words do not name')
-    if do == "set_value":
-        text = one_line(said["value"])
-        if not text or text.casefold() not in request.casefold():
-            raise Refused(f"your words do not give the value for {target}")
+    text = one_line(said["value"]) if do == "set_value" else text
     if do.startswith("remove") and Judge(model).asks(request, f"Yes or No: does it ask to remove {target}?") < LIKELY:
         raise Refused(f"it is not clear that you want {target} removed")
     if do == "redo" and not text:
@@ -119,7 +127,10 @@ def plan_revisions(request: str, record: Record, files: Files, model: Model) -> 
     template = revised_template(parse(record.template, record.template_text), revisions_of(record, files))[0]
     outline = _outline(template, record, files)
     messages = conversation("revise", outline=outline, request=request)
-    said = model.ask_json(messages, "revise", _schema(outline, model.guided), 400)["changes"]
+    for may_dictate in (True, False):
+        said = model.ask_json(messages, "revise", _schema(outline, model.guided, may_dictate), 400)["changes"]
+        if all(_is_dictated(one["value"], request, model) for one in said if one["do"] == "set_value"):
+            break
     revisions: list[Revision] = []
     for one in (_revision(one, request, outline, record, model) for one in said):
         revisions += [] if one in revisions else [one]

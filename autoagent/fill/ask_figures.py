@@ -1,6 +1,7 @@
 """Gets a number from a small model: first the formula, from the question alone, then each figure among those shown."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from string import ascii_lowercase
@@ -26,6 +27,7 @@ from autoagent.templates.slots import Slot
 
 MOST_OPERANDS = 8
 LABELS_JUDGED = 18
+RIVAL = 0.4  # odds at which a nearer label puts the chosen one in doubt
 BRACKETED = ("a loss or deficit", "an amount paid or spent")
 _OPERATOR = re.compile(r"(\s[-−]\s|[+*×/()])")
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
@@ -92,6 +94,18 @@ def _for_years(excerpt: Excerpt, years: set[str]) -> Excerpt:
     first, *rest = excerpt.passage.cells
     kept = (first, *(one for one in rest if not _YEAR.search(one.head) or years & set(_YEAR.findall(one.head))))
     return Excerpt(replace(excerpt.passage, cells=kept), row_text(kept))
+
+
+def _usual_year(rows: Sequence[Passage]) -> set[str]:
+    """What is meant where none is named: the year that most of a document's tables of several years end with."""
+    heads = ({year for cell in row.cells[1:] for year in _YEAR.findall(cell.head)} for row in rows)
+    return {year for year, _ in Counter(max(years) for years in heads if len(years) > 1).most_common(1)}
+
+
+def _names_a_column(question: str, row: Passage) -> bool:
+    """If not, one of a row's quarters or segments may be taken for the whole."""
+    heads = [stems(cell.head) for cell in row.cells[1:]]
+    return any((head - set.intersection(*map(set, heads))) & stems(question) for head in heads)
 
 
 def _candidates(excerpt: Excerpt, years: set[str]) -> list[Mention]:
@@ -178,11 +192,18 @@ class FigureAsker:
         if excerpts is not None:
             task.seen += excerpts
             return self._among(excerpts, question, thing, years, strict=True)
+        if len(self._gatherer.library.ties(group).own) == 1:
+            years = years or _usual_year(self._gatherer.best_by_words(group, [thing]))
         search = [thing, *task.search, *(slot.search if alone else [])]
         row, odds = self._row_for(group, plan.tables, thing, years) if not task.tries else (None, 0.0)
         if row and odds >= LIKELY:
             task.seen.append(excerpt := _for_years(Excerpt(row, row.text), years))
-            return self._among([excerpt], question, thing, years, strict=False)[0], odds
+            is_in_parts = len(_candidates(excerpt, years)) > 2 and not _names_a_column(
+                f"{question} {name}", excerpt.passage
+            )
+            return self._among([excerpt], question, thing, years, strict=False)[0], min(
+                odds, POSSIBLE if is_in_parts else 1
+            )
         seen = {one.passage.id for one in task.seen if task.tries}
 
         def has_figure(excerpt: Excerpt) -> bool:
@@ -231,6 +252,8 @@ class FigureAsker:
                 if len(judged) == LABELS_JUDGED or (leader.certainty >= CLEAR and leader.score > fit + 0.45):
                     break
         found = max(judged.values(), key=lambda one: one.score, default=None)
+        if found and any(one.fit > found.fit and one.odds >= RIVAL for one in judged.values()):
+            return found.row, min(found.certainty, POSSIBLE)
         return (found.row, found.certainty) if found else (None, 0.0)
 
     def _among(

@@ -11,6 +11,7 @@ from autoagent.core.markdown import bare
 from autoagent.core.prompts import conversation, prompt, section
 from autoagent.core.text import one_line
 from autoagent.evidence.quantities import quantities
+from autoagent.evidence.units import NO_UNIT, unit_in
 from autoagent.fill.cache import Cache
 from autoagent.fill.gather import Gatherer
 from autoagent.fill.job import Job
@@ -155,6 +156,8 @@ class Interpreter:
 
     def _checked_kind(self, slot: Slot, kind: str, question: str) -> str:
         """The model tells some kinds apart better when it is asked of the question alone."""
+        if slot.place == "cell" and any(unit_in(one) != NO_UNIT for one in re.findall(r"\((.+?)\)", slot.label)):
+            return "number"  # its column's head gives a unit
         if kind == "yes/no" and _own_question(slot):
             return self._kind_of_answer(_own_question(slot), list(FACTS))
         if kind in ("number", "date", "period"):

@@ -12,6 +12,8 @@ TABLES = 5  # for each title that is looked for
 MOST_TABLES = 600
 TITLE = 100  # characters of a caption; the rest is dates and units
 FULL_TABLE = 25  # rows
+IN_PARTS = 0.5
+SAME_START = 0.3
 AS_GOOD = 0.15  # how far a row may fall short of another with its label, and still be preferred
 
 
@@ -66,8 +68,12 @@ class RowFinder:
                 if row.cells and row.heading.startswith(table.caption):
                     penalties[row] = min(shortfall, 0.3)
         rows = list(filter(count_figures, penalties))
+        for row in (one for one in rows if count_figures(one) > 2):  # by quarter or by segment, so none is the whole
+            penalties[row] += IN_PARTS
         scores = self._likeness(names, [label_of(row) for row in rows])
         fits = {row: score - penalties[row] for row, score in zip(rows, scores, strict=True)}
+        for row in rows:  # "Net income of the group" is nearer to net income than "Income taxes, net" is
+            fits[row] += SAME_START if label_of(row).casefold().startswith(f"{names[0].casefold()} ") else 0
         by_label: dict[frozenset[str], list[Passage]] = {}
         for row in sorted(rows, key=lambda one: -fits[one]):
             by_label.setdefault(frozenset(stems(label_of(row))), []).append(row)

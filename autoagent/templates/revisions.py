@@ -44,7 +44,7 @@ def _add_column(lines: list[str], change: Revision) -> None:
     if change["text"].casefold() in (bare(one).casefold() for one in raw_cells(lines[table.start])):
         raise Mistake(f"it has a column {change['text']} already")
     for place, number in enumerate(table):
-        lines[number] = _row([*raw_cells(lines[number]), [f" {change['text']} ", " --- ", " {} "][min(place, 2)]])
+        lines[number] = _row([*raw_cells(lines[number]), [f" {change['text']} ", "---", " {} "][min(place, 2)]])
 
 
 def _remove_column(lines: list[str], change: Revision) -> None:

@@ -4,6 +4,7 @@ import base64
 import re
 from collections.abc import Iterable, Mapping
 from html import escape
+from itertools import groupby
 from pathlib import Path
 
 from markdown_it.tree import SyntaxTreeNode
@@ -16,6 +17,7 @@ from autoagent.documents.export.report import Flag, Note, Report
 from autoagent.sources.passages import Passage
 
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
+LONGEST_TIED = 16  # letters
 LISTED_OPEN = 8  # values to check; a longer list starts folded
 
 
@@ -73,7 +75,18 @@ class _Page:
         return f'{comma}<button class="cite" {opens}><sup>{shown}</sup></button>'
 
     def nodes(self, nodes: Iterable[SyntaxTreeNode]) -> str:
-        return "".join(map(self._node, nodes))
+        """A word and its citations stay on one line."""
+        pieces, last = list[str](), None
+        for is_citation, run in groupby(nodes, lambda node: node.type == "footnote_ref"):
+            group = list(run)
+            shown = [self._node(node) for node in group]
+            if is_citation and last is not None and last.type == "text":
+                words, space, word = last.content.rpartition(" ")
+                pieces[-1] = escape(words + space + word[:-LONGEST_TIED])
+                shown = ['<span class="tied">', escape(word[-LONGEST_TIED:]), *shown, "</span>"]
+            pieces += shown
+            last = group[-1]
+        return "".join(pieces)
 
     def _node(self, node: SyntaxTreeNode) -> str:
         match node.type:
@@ -107,7 +120,8 @@ class _Page:
     def _value(self, inline: SyntaxTreeNode) -> str:
         value, words = self._report.values.get(inline), self.nodes(inline.children)
         if not value or not value.flag:
-            return words
+            is_a_short_name = value and value.row == value.text and " " not in value.text and len(words) <= LONGEST_TIED
+            return f'<span class="tied">{words}</span>' if is_a_short_name else words
         tag = ' <small class="tag">edited</small>' if value.flag == Flag.EDITED else ""
         return f'<span id="{self._anchors[id(value)]}" class="flag {value.flag.name.lower()}">{words}{tag}</span>'
 
@@ -142,7 +156,8 @@ class _Page:
         if note.working:
             return f'<p class="working">{self._working(note)}</p>'
         if evidence and evidence.picture:
-            return f'<div class="wide page" tabindex="0">{_image("png", evidence.picture, note.quotation)}</div>'
+            picture = _image("png", evidence.picture, "The cited part of the page")
+            return f'<div class="page">{picture}</div><p class="source"><q>{escape(note.quotation)}</q></p>'
         if evidence and evidence.passage.kind == "query":
             query, result = escape(evidence.passage.heading), escape(note.quotation)
             return f'<pre><code>{query}</code></pre><p class="passage">Result: <mark>{result}</mark></p>'

@@ -6,6 +6,7 @@ from typing import Any
 
 from markdown_it.tree import SyntaxTreeNode
 
+from autoagent.core.markdown import MARKER
 from autoagent.documents.export.charts import Chart, described
 from autoagent.documents.export.layout import SIDEWAYS, column_shares, page_width
 from autoagent.documents.export.pdf import as_png
@@ -45,7 +46,10 @@ class _Word:
         if (before := node.previous_sibling) is not None and before.type == node.type:
             paragraph._p.append(self.footnotes.comma())
         label = node.meta["label"]
-        paragraph._p.extend(self.footnotes.shared_reference(label, self._report.in_words(label)))
+        if note := self._report.notes.get(label):
+            beside = {one.meta["label"] for one in node.siblings if one.type == node.type}
+            text = str(note) if beside >= set(MARKER.findall(note.working)) else self._report.in_words(label)
+            paragraph._p.extend(self.footnotes.shared_reference(label, text))
 
     def _inline(self, paragraph: Any, node: SyntaxTreeNode, styles: frozenset[str], shade: str) -> None:
         for child in node.children:

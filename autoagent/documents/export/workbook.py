@@ -2,7 +2,7 @@
 
 import io
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import date
 from decimal import Decimal
 from typing import Any
@@ -16,6 +16,7 @@ from autoagent.evidence.dates import dates
 from autoagent.evidence.quantities import quantities
 
 LONGEST_CELL = 32_000  # characters
+_DECIMAL_POINT = re.compile(r"\d,\d{3}\.\d|(?<![\d.])\d+\.\d\d?(?![\d.])")
 _AMOUNT = re.compile(r'(?P<before>[^\d"]{0,6}?)(?P<digits>\d[\d,]*(?:\.\d+)?)(?P<after>[^\d"]{0,24})')
 
 
@@ -31,14 +32,15 @@ def _date(text: str) -> date | None:
     return day if day.year >= 1900 else None
 
 
-def _number(text: str) -> tuple[Decimal, str] | None:
+def _number(text: str, has_decimal_point: bool) -> tuple[Decimal, str] | None:
     """Its value in full, and a format that shows it as it was written. A code such as 007 is no number."""
     shape, found = _AMOUNT.fullmatch(text), quantities(text)
     if not shape or len(found) != 1 or found[0].identifier or found[0].prefix or found[0].start > 1:
         return None
     figure, digits = found[0], shape["digits"]
     is_as_written = digits in (f"{abs(figure.value):,f}", f"{abs(figure.value):f}")
-    is_in_doubt = re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", digits) or figure.unit.scale % 3 or figure.bracketed
+    may_be_thousands = not has_decimal_point and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", digits)
+    is_in_doubt = may_be_thousands or figure.unit.scale % 3 or figure.bracketed
     if not is_as_written or is_in_doubt or len(figure.value.as_tuple().digits) > 15 or shape["after"][:1] == "-":
         return None
     decimals = "." + "0" * len(digits.partition(".")[2]) if "." in digits else ""
@@ -49,14 +51,14 @@ def _number(text: str) -> tuple[Decimal, str] | None:
     return figure.value.scaleb(figure.unit.scale), f"{before}{pattern}{after}"
 
 
-def _put(sheet: Any, row: int, column: int, text: str) -> Any:
+def _put(sheet: Any, row: int, column: int, text: str, is_figure: bool) -> Any:
     """As text, whatever it starts with."""
     from openpyxl.styles import Alignment
 
     cell = sheet.cell(row, column, text[:LONGEST_CELL] or None)
     if text:
         cell.data_type = "s"
-    cell.alignment = Alignment(wrap_text=True, vertical="top")
+    cell.alignment = Alignment("right" if is_figure else "left", "top", wrap_text=True, indent=1)
     cell.quotePrefix = text.startswith(("=", "+", "-", "@"))
     return cell
 
@@ -68,20 +70,23 @@ class _Book:
         self.book: Any = openpyxl.Workbook()
         self.book.remove(self.book.worksheets[0])
         self._report = report
+        # Whether 1.200 is plainly less than two, as other figures of the document show.
+        self._has_decimal_point = any(_DECIMAL_POINT.search(one.text) for one in report.values.values())
         self._cited: list[list[str]] = []
 
-    def _sheet(self, name: str, header: Sequence[str], rows: Sequence[Sequence[str]]) -> Any:
+    def _sheet(self, name: str, header: list[str], rows: list[list[str]], figures: Collection[int] = ()) -> Any:
+        """`figures` are the columns to align right, counted from 0."""
         from openpyxl.styles import Font, PatternFill
 
         sheet = self.book.create_sheet(re.sub(r"[\\/*?:\[\]']", " ", name)[:28].strip() or "Table")
-        for column, head in enumerate(header, 1):
-            cell = _put(sheet, 1, column, head)
-            cell.font, cell.fill = Font(bold=True), PatternFill("solid", fgColor="EEF1F4")
-            widest = max([min(letters(head), 22), *(letters(row[column - 1]) for row in rows)])
-            sheet.column_dimensions[cell.column_letter].width = max(12, min(60, widest + 3))
-        for number, row in enumerate(rows, 2):
-            for column, text in enumerate(row, 1):
-                _put(sheet, number, column, text)
+        widths = [max(12, min(60, 5 + max(map(letters, texts)))) for texts in zip(header, *rows, strict=True)]
+        for number, row in enumerate([header, *rows], 1):
+            cells = [_put(sheet, number, n + 1, text, n in figures) for n, text in enumerate(row)]
+            lines = max(letters(text) // (width - 4) + 1 for text, width in zip(row, widths, strict=True))
+            sheet.row_dimensions[number].height = min(400, 15 * lines + 3)
+            for cell, width in zip(cells, widths, strict=True) if number == 1 else ():
+                cell.font, cell.fill = Font("Calibri", bold=True), PatternFill("solid", fgColor="EEF1F4")
+                sheet.column_dimensions[cell.column_letter].width = width
         sheet.freeze_panes = "A2"
         sheet.sheet_properties.pageSetUpPr.fitToPage, sheet.page_setup.fitToHeight = True, 0
         sheet.page_setup.orientation = "landscape"
@@ -93,7 +98,7 @@ class _Book:
 
         if day := _date(value.text):
             cell.value, cell.number_format = day, "yyyy-mm-dd"
-        elif number := _number(value.text):
+        elif number := _number(value.text, self._has_decimal_point):
             cell.value, cell.number_format = number
         if value.flag:
             cell.fill = PatternFill("solid", fgColor=HIGHLIGHTS[value.flag])
@@ -105,7 +110,8 @@ class _Book:
             )
 
     def add_table(self, table: Table) -> None:
-        sheet = self._sheet(table.title, table.header, [[one.text for one in row] for row in table.rows])
+        figures = list(filter(table.holds_figures, range(len(table.header))))
+        sheet = self._sheet(table.title, table.header, [[one.text for one in row] for row in table.rows], figures)
         sheet.auto_filter.ref = sheet.dimensions
         for number, row in enumerate(table.rows, 2):
             for column, value in enumerate(row, 1):
@@ -132,9 +138,9 @@ class _Book:
         from openpyxl.chart import BarChart, Reference
 
         for series in chart.series:
-            sheet = self._sheet("Chart", ["Name", series.name], [[bar.label, bar.text] for bar in series.bars])
+            sheet = self._sheet("Chart", ["Name", series.name], [[bar.label, bar.text] for bar in series.bars], [1])
             for number, bar in enumerate(series.bars, 2):
-                typed = _number(bar.text) if bar.size is not None else None
+                typed = _number(bar.text, True) if bar.size is not None else None
                 cell = sheet.cell(number, 2)
                 cell.value, cell.number_format = typed or (cell.value if bar.size is None else bar.size, "General")
             drawn, last = BarChart(barDir="bar", varyColors=False), len(series.bars) + 1
