@@ -89,11 +89,11 @@ def test_a_led_model_does_not_pretend_to_send_mail(stage):
 
 
 def test_a_led_model_uses_the_context_and_sub_agent_that_it_is_asked_to(stage):
-    stage.side["confirm"] = lambda prompt, _: {"answer": "yes" if "close the context" in prompt else "no"}
+    stage.side["confirm"] = lambda prompt, _: {"answer": "yes" if "close a context" in prompt else "no"}
     stage.side["teamwork"] = lambda *_: {
         "contexts": [
-            {"name": "tides", "files": ["a.md"]},
-            {"name": "unasked", "files": []},
+            {"name": "tides", "files": ["a.md"], "close": True},
+            {"name": "unasked", "files": [], "close": False},
         ],
         "agents": [{"task": "Write a verse", "file": "b.md"}],
     }
@@ -139,7 +139,7 @@ def test_in_a_list_of_goals_a_context_or_a_dropped_template_takes_no_other_items
     stage.side["brief"] = brief(**{"a.md": {"form": "other"}, "b.md": {"form": "other"}})
     stage.put("templates/card.md", "# Card\n\n- Age: {age}\n")
     stage.side["teamwork"] = lambda _, schema: {
-        "contexts": [{"name": name, "files": ["a.md"]} for name in ("tides", "moon")],
+        "contexts": [{"name": name, "files": ["a.md"], "close": True} for name in ("tides", "moon")],
         "agents": [],
     }
     stage.run("1. Write of the moon in b.md\n2. In a context tides, write a.md", template="card.md", **LED)
@@ -152,10 +152,10 @@ def test_in_a_list_of_goals_a_context_or_a_dropped_template_takes_no_other_items
     "goal, wanted",
     [
         ("Be brief.\n1. Write a.md\n2. Write b.md\nIn French.", "Be brief.\nWrite b.md\nIn French."),
-        ("1) Write a.md 2) Write b.md", "2) Write b.md"),
+        ("1) Write a.md 2) Write b.md", "Write b.md"),
         ("Write a.md and b.md", "Write a.md and b.md"),
         ("Write b.md with:\n- a title\n- a date", "Write b.md with:\n- a title\n- a date"),
     ],
 )
 def test_a_files_own_part_of_a_goal(goal, wanted):
-    assert part_for(goal, "b.md").removeprefix("2) ") == wanted.removeprefix("2) ")
+    assert part_for(goal, "b.md") == wanted

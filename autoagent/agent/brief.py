@@ -9,7 +9,7 @@ from autoagent.agent.teamwork import add_teamwork
 from autoagent.core.command import Schema, choice, list_of, object_of, text_of
 from autoagent.core.errors import Mistake, Refused
 from autoagent.core.events import Briefed, Deliverable
-from autoagent.core.language import coverage
+from autoagent.core.language import coverage, sentences
 from autoagent.core.mentions import files_in, names_template, part_for, questions_in, stem_of
 from autoagent.core.prompts import conversation
 from autoagent.core.text import count, one_line, some
@@ -48,9 +48,13 @@ def _is_short_for(name: str, path: str) -> bool:
 
 
 def _with_users_question(wanted: Deliverable, words: str) -> Deliverable:
-    """A question that has lost some of the user's words is another question, so theirs stands."""
-    typed = questions_in(part_for(words, wanted["file"]))
-    if len(typed) != 1 or not wanted["questions"] or files_in(typed[0]):
+    """A question that has lost some of the user's words is another question, so theirs stands.
+
+    Not in a goal of several sentences, which the model is there to bring together.
+    """
+    part = part_for(words, wanted["file"])
+    typed = questions_in(part)
+    if len(typed) != 1 or len(sentences(part)) > 1 or not wanted["questions"] or files_in(typed[0]):
         return wanted
     is_whole = coverage(typed[0], " ".join(wanted["questions"])) >= 0.9
     return wanted if is_whole else {**wanted, "questions": [one_line(typed[0], 1000)]}

@@ -22,6 +22,7 @@ HINTS = (
     'Yes or No: does this quotation use the word "context" or "agent", in any language?',
 )
 WORTH_ASKING = 0.25
+ASKS_TO_CLOSE = "Do they say to close a context?"
 
 
 def _is_named(name: str, words: str) -> bool:
@@ -48,7 +49,7 @@ def add_teamwork(brief: Briefed, model: Model, words: str) -> None:
 
 def _add(brief: Briefed, model: Model, words: str, outputs: list[str]) -> None:
     file = choice(*outputs, "")
-    context = object_of({"name": text_of(40), "files": list_of(file, 0, 10)})
+    context = object_of({"name": text_of(40), "files": list_of(file, 0, 10), "close": {"type": "boolean"}})
     agent = object_of({"task": text_of(300), "file": file})
     schema = object_of({"contexts": list_of(context, 0, 8), "agents": list_of(agent, 0, 8)})
     said = model.ask_json(conversation("teamwork", request=words), "teamwork", schema, 400)
@@ -63,10 +64,9 @@ def _add(brief: Briefed, model: Model, words: str, outputs: list[str]) -> None:
         brief.delegated |= dict.fromkeys(paths, tasks[wanted["file"]]) if wanted["file"] in tasks else {}
     brief.work = work
     earlier = [one for one in brief.contexts if one["name"] not in contexts]
-    brief.contexts = earlier + [
-        Context(name=name, close=agrees(model, words, f"Do they say to close the context {name}?", default=False))
-        for name in contexts
-    ]
+    # The model tends to close them all unasked, so that is asked again by itself.
+    may_close = any(one["close"] for one in contexts.values()) and agrees(model, words, ASKS_TO_CLOSE, default=False)
+    brief.contexts = earlier + [Context(name=name, close=may_close and one["close"]) for name, one in contexts.items()]
 
 
 def context_text(template: Template, name: str, goal: str, model: Model) -> str:

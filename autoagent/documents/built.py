@@ -10,7 +10,7 @@ from autoagent.core.markdown import bare
 from autoagent.core.prompts import prompt
 from autoagent.core.text import one_line, slug
 from autoagent.documents.make import DocumentMaker, Outcome, Request
-from autoagent.fill.ask_across import by_source
+from autoagent.fill.ask_prose import by_source
 from autoagent.fill.gather import Gatherer, as_text
 from autoagent.fill.judge import Judge
 from autoagent.fill.subjects import Library

@@ -1,21 +1,26 @@
-"""Asks a small model about many sources at once: a question that no single one answers, or a report's section."""
+"""Asks a small model a question that no single source may answer: the best passages of several are shown together."""
 
 from collections.abc import Sequence
-from itertools import combinations
 
-from autoagent.core.language import coverage, stems
-from autoagent.evidence.support import Quoted, unsupported
+from autoagent.core.command import Schema, choice, list_of, object_of, text_of
+from autoagent.core.language import coverage, stems, word_count
+from autoagent.core.text import one_line
 from autoagent.fill.answers import Piece
 from autoagent.fill.gather import Gatherer, as_text, cut_up, within
-from autoagent.fill.judge import LIKELY, POSSIBLE, SURE, Judge
+from autoagent.fill.job import Job
+from autoagent.fill.judge import CLEAR, LIKELY, POSSIBLE, SURE, Judge
+from autoagent.fill.locate import located, resting_on
+from autoagent.fill.questions import DOUBT, GROUNDED, PLAIN, REWORDED, SHORT, ask_about, could_hold, is_field
 from autoagent.fill.subjects import names
-from autoagent.fill.tasks import Excerpt, Group, Task
+from autoagent.fill.tasks import Absent, Draft, Excerpt, Group, Task, Value
+from autoagent.model.client import Model
 from autoagent.sources.passages import Passage
+from autoagent.templates.slots import Slot
 
 POOLED = 3  # passages
 TOKENS_A_PASSAGE = 130
-TOKENS_A_SOURCE = 240
-MOST_SOURCES = 3  # for one section
+FEW_WORDS = 6  # a longer answer is a sentence of the model's own
+ANSWERED = 0.33  # odds that several passages answer it, of which the model is never as sure
 
 
 def _trimmed(passage: Passage, ranked: list[Excerpt], question: str) -> list[Excerpt]:
@@ -61,32 +66,71 @@ def leads(gatherer: Gatherer, group: Group, task: Task) -> list[Passage]:
     return (about_it or found)[:1]
 
 
-def by_source(gatherer: Gatherer, judge: Judge, group: Group, task: Task, topic: str) -> list[list[Excerpt]]:
-    """The best of each of the likeliest sources that are on the topic."""
-    slot, seen = task.slot, set(task.seen)
-    sources: dict[str, list[Excerpt]] = {}
-    for one in gatherer.ranked(group, slot.question, [*task.search, *slot.search], lambda one: one not in seen):
-        sources.setdefault(one.passage.location, []).append(one)
-    likeliest = list(sources)[: MOST_SOURCES + 1]
-    on_topic = [one for one in likeliest if is_on_topic(gatherer, judge, one, topic)][:MOST_SOURCES]
-    return [gatherer.in_order(within(sources[one], TOKENS_A_SOURCE)) for one in on_topic]
+class PoolAsker:
+    def __init__(self, model: Model, gatherer: Gatherer, judge: Judge, job: Job) -> None:
+        self._model, self._gatherer, self._judge, self._job = model, gatherer, judge, job
 
+    def draft(self, group: Group, task: Task) -> Draft | None:
+        """A question about no one source in particular is put to the best passages of several. None if it is not."""
+        slot = task.slot
+        is_short = slot.kind not in ("list", "text") or (slot.kind == "text" and slot.most_sentences == 1)
+        is_open = not (slot.document or slot.choices) and (self._job.web or not (slot.subject or is_field(slot)))
+        if not (is_short and is_open) or len(self._gatherer.library.sources()) < 2:
+            return None
+        ranked = self._gatherer.ranked(group, slot.question, slot.search)
+        excerpts = pool(ranked, slot.question, leads(self._gatherer, group, task))
+        if not excerpts or (slot.kind == "number" and any(one.passage.cells for one in excerpts)):
+            return None
+        if set(excerpts) <= set(task.seen):
+            return Absent()
+        if slot.kind == "yes/no":
+            return self._reasoned_yes_or_no(task, excerpts) if self._job.request else None
+        # Where one sentence says it outright, that is quicker. A lone question is worth the longer way.
+        for one in ranked[:2] if not (task.tries or self._job.request) else ():
+            is_plain = could_hold(slot, one.text) and self._judge.answers(as_text([one]), slot.full_question) >= PLAIN
+            if is_plain and (piece := self._in_a_few_words(slot, [one])):
+                task.seen.append(one)
+                return Value([piece], "")
+        task.seen += excerpts
+        return self._from_several(task, excerpts)
 
-def is_on_topic(gatherer: Gatherer, judge: Judge, location: str, topic: str) -> bool:
-    opening = gatherer.opening(location, 60)
-    title = opening[0].passage.title if opening else ""
-    return judge.asks(f"{title}\n{as_text(opening)}", f"Yes or No: is this text related to {topic}?") >= POSSIBLE
+    def _reasoned(self, question: str, excerpts: list[Excerpt], answer: Schema) -> str:
+        schema = object_of({"facts": list_of(text_of(SHORT), 1, 2), "answer": answer})
+        asked = f"{question}\nFirst give the two short facts that lead to the answer, then the answer in a few words."
+        return one_line(ask_about(self._model, self._job, excerpts, asked, schema, 160)["answer"])
 
+    def _reasoned_yes_or_no(self, task: Task, excerpts: list[Excerpt]) -> Draft:
+        """It stands where two ways of asking agree, and the sources speak to the question."""
+        task.seen += excerpts
+        text, question = as_text(excerpts), task.slot.full_question
+        if coverage(question, text) < POSSIBLE:
+            return Absent()
+        said, yes = self._reasoned(question, excerpts, choice("Yes", "No")), self._judge.affirms(text, question)
+        is_sure = (yes if said == "Yes" else 1 - yes) >= CLEAR and self._judge.answers(text, question) >= ANSWERED
+        return Value([resting_on(said, excerpts, question)], "" if is_sure else DOUBT)
 
-def disagreement(judge: Judge, findings: list[list[Piece]]) -> list[Piece]:
-    """Two sentences from different sources that cannot both be true. Only the most alike of each pair are compared."""
-    for ones, others in combinations(filter(None, findings), 2):
-        pairs = ((one, other) for one in ones for other in others if one.text != other.text)
-        pair = max(pairs, key=lambda pair: coverage(pair[0].text, pair[1].text), default=None)
-        if pair and judge.contradicts(pair[0].text, pair[1].text) >= (LIKELY if _differ_in_figures(*pair) else SURE):
-            return list(pair)
-    return []
+    def _in_a_few_words(self, slot: Slot, excerpts: list[Excerpt]) -> Piece | None:
+        key, question = slot.label if is_field(slot) else "answer", slot.full_question
+        if self._job.request:
+            said = self._reasoned(question, excerpts, text_of(SHORT))
+        else:
+            schema = object_of({key: text_of(SHORT)})
+            said = one_line(
+                ask_about(self._model, self._job, excerpts, f"{question} Answer in a few words.", schema, 60)[key]
+            )
+        least = GROUNDED if word_count(said) <= FEW_WORDS else REWORDED
+        return located(said, excerpts, least, question) if len(said) < SHORT - 1 else None
 
-
-def _differ_in_figures(one: Piece, other: Piece) -> bool:
-    return bool(unsupported(one.text, [Quoted(other.text)]) and unsupported(other.text, [Quoted(one.text)]))
+    def _from_several(self, task: Task, excerpts: list[Excerpt]) -> Draft | None:
+        slot, text, question = task.slot, as_text(excerpts), task.slot.full_question
+        piece = self._in_a_few_words(slot, excerpts)
+        odds = self._judge.answers(text, question) if piece else 0.0
+        confirmed = self._judge.confirms(text, question, piece.text) if piece else 0.0
+        if piece and confirmed >= POSSIBLE:
+            used = [one for one in excerpts if one.passage.id in piece.cites and one.text in piece.quote]
+            alone = self._judge.answers(as_text(used), question) if odds < ANSWERED else 0.0
+            if confirmed >= CLEAR and (odds >= ANSWERED or alone >= SURE):
+                return Value([piece], "")
+            if self._job.request or max(odds, alone) >= LIKELY:
+                return Value([piece], DOUBT, look_up=piece.text)  # often only the first step, such as the town's name
+        return None if slot.kind == "number" and not self._job.web else Absent()

@@ -27,7 +27,7 @@ from autoagent.templates.slots import Slot
 
 MOST_OPERANDS = 8
 LABELS_JUDGED = 18
-RIVAL = 0.4  # odds at which a nearer label puts the chosen one in doubt
+RIVAL = 0.4  # odds at which a label that has the wanted name puts one that lacks it in doubt
 BRACKETED = ("a loss or deficit", "an amount paid or spent")
 _OPERATOR = re.compile(r"(\s[-−]\s|[+*×/()])")
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
@@ -252,7 +252,8 @@ class FigureAsker:
                 if len(judged) == LABELS_JUDGED or (leader.certainty >= CLEAR and leader.score > fit + 0.45):
                     break
         found = max(judged.values(), key=lambda one: one.score, default=None)
-        if found and any(one.fit > found.fit and one.odds >= RIVAL for one in judged.values()):
+        has_the_name = [one for label, one in judged.items() if thing.casefold() in label.casefold()]
+        if found and found not in has_the_name and any(one.odds >= RIVAL for one in has_the_name):
             return found.row, min(found.certainty, POSSIBLE)
         return (found.row, found.certainty) if found else (None, 0.0)
 

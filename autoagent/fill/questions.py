@@ -1,11 +1,25 @@
 """How a slot is put to a small model as a question, and which text could answer it."""
 
+from typing import Any
+
+from autoagent.core.command import Schema
 from autoagent.core.language import coverage
+from autoagent.core.prompts import conversation
 from autoagent.evidence.dates import dates
 from autoagent.evidence.quantities import quantities
 from autoagent.fill.check import type_fault
+from autoagent.fill.gather import as_text
+from autoagent.fill.job import Job
+from autoagent.fill.tasks import Excerpt
+from autoagent.model.client import Model
 from autoagent.templates.slots import Slot
 
+SHORT = 160  # characters, at which a short answer is cut off
+PLAIN = 0.95  # odds at which no other quotation is tried
+UNRELATED = 0.1
+DOUBT = "the model is not sure that its passage says this"
+GROUNDED = 0.75  # the share of a short answer's words that its excerpts must have
+REWORDED = 0.4  # the same for a sentence in the model's own words
 TIME_UNITS = ("year", "month", "week", "day", "hour", "minute", "second")
 
 
@@ -35,3 +49,10 @@ def wordings(slot: Slot) -> list[str]:
     whose = "" if slot.document or not slot.subject else f" of {slot.subject}"
     first = f"Name the {slot.label}{words}{whose}, in full." if is_field(slot) else asked
     return [first, f"{slot.full_question} Copy the few words that say so."]
+
+
+def ask_about(
+    model: Model, job: Job, excerpts: list[Excerpt], question: str, schema: Schema, cap: int
+) -> dict[str, Any]:
+    question = f"{job.wishes}{question} Reply in JSON on one line."
+    return model.ask_json(conversation("ask", text=as_text(excerpts), question=question), "answer", schema, cap)
