@@ -3,7 +3,7 @@
 import re
 from pathlib import PurePosixPath
 
-from autoagent.agent.concerned import MOST_FILES, Concerned, as_files
+from autoagent.agent.concerned import GLIMPSE, MOST_FILES, Concerned, as_files
 from autoagent.agent.confirm import beyond_files, confirms, kinds_of_change
 from autoagent.core.command import Schema, choice, list_of, object_of
 from autoagent.core.events import Briefed, Change, Planned
@@ -13,7 +13,6 @@ from autoagent.model.client import Model
 from autoagent.workspace.files import Files
 
 SHOWN = 10_000  # characters of all files together
-GLIMPSE = 400  # characters of each file
 NEW_PATH = {"type": "string", "pattern": r"^[A-Za-z0-9][A-Za-z0-9_/-]{0,60}\.[a-z]{1,4}$"}
 _SUFFIX = re.compile(r"(?<![\w.])\*?(\.[A-Za-z]\w{0,7})\b")
 

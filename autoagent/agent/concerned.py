@@ -10,6 +10,7 @@ from autoagent.sources.formats.extract import BINARY, extract
 from autoagent.workspace.files import Files
 
 MOST_FILES = 30
+GLIMPSE = 400  # characters of a file that is not shown whole
 
 
 def as_files(texts: dict[str, str]) -> str:

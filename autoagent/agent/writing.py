@@ -7,7 +7,7 @@ import json
 import re
 from pathlib import PurePosixPath
 
-from autoagent.agent.concerned import MOST_FILES, Concerned, as_files
+from autoagent.agent.concerned import GLIMPSE, MOST_FILES, Concerned, as_files
 from autoagent.agent.confirm import agrees
 from autoagent.core.command import choice, list_of, object_of, text_of
 from autoagent.core.errors import AgentError, Refused
@@ -22,7 +22,6 @@ from autoagent.sources.formats.extract import extract
 from autoagent.workspace.files import Files
 
 SHOWN = 10_000  # characters of all files together
-GLIMPSE = 400  # characters
 MOST_LINES = 40  # of a file that is edited; of a longer one, the likeliest are shown
 TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".json")
 

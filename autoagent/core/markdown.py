@@ -1,6 +1,7 @@
 """The few things that we need to know about markdown text."""
 
 import re
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 MARKER = re.compile(r"\[\^([^\]\s]{1,60})\]")
@@ -100,6 +101,14 @@ def footnotes(text: str) -> list[Footnote]:
 def without(text: str, notes: list[Footnote]) -> str:
     dropped = {number for note in notes for number in range(note.line, note.end)}
     return "\n".join(line for number, line in enumerate(text.split("\n")) if number not in dropped)
+
+
+def definitions_for(labels: Iterable[str], notes: Mapping[str, str]) -> str:
+    """The footnotes with these labels, and those that they cite in turn, as a calculation does its figures."""
+    wanted = [label for label in dict.fromkeys(labels) if label in notes]
+    for label in wanted:  # grows meanwhile
+        wanted += [one for one in dict.fromkeys(MARKER.findall(notes[label])) if one in notes and one not in wanted]
+    return "".join(f"[^{label}]: {notes[label]}\n" for label in wanted)
 
 
 def raw_cells(row: str) -> list[str]:

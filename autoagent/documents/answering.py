@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from autoagent.core.command import choice, object_of, text_of
 from autoagent.core.language import coverage
-from autoagent.core.markdown import MARKER, footnotes, inert
+from autoagent.core.markdown import MARKER, definitions_for, footnotes, inert
 from autoagent.core.prompts import conversation
 from autoagent.core.text import one_line
 from autoagent.documents.built import answer_template
@@ -115,7 +115,5 @@ class Answerer:
 
 
 def _with_notes(said: str, document: str) -> str:
-    notes, labels = {note.label: note.text for note in footnotes(document)}, list(dict.fromkeys(MARKER.findall(said)))
-    for label in labels:  # grows meanwhile, by the figures that a calculation cites
-        labels += [one for one in MARKER.findall(notes.get(label, "")) if one not in labels]
-    return f"{said}\n\n" + "".join(f"[^{label}]: {notes[label]}\n" for label in labels if label in notes)
+    notes = {note.label: note.text for note in footnotes(document)}
+    return f"{said}\n\n{definitions_for(MARKER.findall(said), notes)}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from autoagent.core.markdown import MARKER, footnotes, without
+from autoagent.core.markdown import MARKER, definitions_for, footnotes, without
 from autoagent.core.text import decode, digest
 from autoagent.documents.columns import with_columns_of
 from autoagent.documents.merge import Lines, merge, owners_by_name
@@ -90,8 +90,5 @@ def with_edits(record: Record, files: Files, rendered: str, owners: Sequence[str
     before, now, new = ({note.label: note.text for note in footnotes(text)} for text in (old, mine, rendered))
     # A footnote stays as the user has it, unless it is ours, untouched, and has a newer form.
     current = new | {label: text for label, text in now.items() if text != before.get(label) or label not in new}
-    labels = [label for label in dict.fromkeys(MARKER.findall(body)) if OURS.fullmatch(label) and label in current]
-    for label in labels:  # grows meanwhile, by the figures that a calculation cites
-        labels += [one for one in MARKER.findall(current[label]) if one in current and one not in labels]
-    definitions = "".join(f"[^{label}]: {current[label]}\n" for label in labels)
-    return f"{body}\n{definitions}" if labels else body, notes
+    definitions = definitions_for(filter(OURS.fullmatch, MARKER.findall(body)), current)
+    return f"{body}\n{definitions}" if definitions else body, notes

@@ -140,20 +140,20 @@ class DocumentMaker:
         record.sources = list(self.files.workspace.given)
         return record
 
-    def refresh(self, record: Record) -> Outcome:
-        """Every page is fetched again and every search made anew, whatever their age."""
+    def _job_again(self, record: Record) -> Job:
+        """Also takes in what has changed in the sources and the document since it was filled."""
         self.sources.shelf.sync()
         record.note_edits(self.files)
-        request = Request(*(getattr(record, name) for name in Request._fields))
-        job = replace(self.job(request), newer_than=time.time())
+        return self.job(Request(*(getattr(record, name) for name in Request._fields)))
+
+    def refresh(self, record: Record) -> Outcome:
+        """Every page is fetched again and every search made anew, whatever their age."""
+        job = replace(self._job_again(record), newer_than=time.time())
         return self._produce(parse(record.template, record.template_text), record, job, record.evidence)
 
     def revise(self, record: Record, revisions: Sequence[Revision]) -> Outcome:
         """Redoes only what these change, with no page fetched again. Raises Refused before it writes anything."""
-        self.sources.shelf.sync()
-        record.note_edits(self.files)
-        request = Request(*(getattr(record, name) for name in Request._fields))
-        job = replace(self.job(request), newer_than=0.0, started=0.0, revisions=revisions, kept=record.values)
+        job = replace(self._job_again(record), newer_than=0.0, started=0.0, revisions=revisions, kept=record.values)
         return self._produce(parse(record.template, record.template_text), record, job, None)
 
     def _produce(
