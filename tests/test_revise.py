@@ -102,6 +102,15 @@ def test_a_hand_edit_stays_in_its_row_when_the_first_column_is_renamed(sheet):
     assert "| Acme | The Acme price is ten euros, they say.[" in sheet.get("sheet.md")
 
 
+def test_a_hand_edit_does_not_pass_to_the_column_that_replaces_its_own(sheet):
+    sheet.edit("sheet.md", "ten euros.[", "ten euros, they say.[")
+    assert (
+        revise(sheet, "swap the price for the warranty", {"do": "remove_column", "target": "Price"}, WARRANTY[1]) == 0
+    )
+    assert "| Acme | The Acme warranty is long.[" in sheet.get("sheet.md")
+    assert 'they say." went with its column' in sheet.err
+
+
 def test_rows_names_and_a_dictated_value(sheet):
     changes = [
         {"do": "remove_row", "target": "Bolt"},

@@ -67,7 +67,9 @@ def _with_repeats_of(new: Sequence[str], old: Sequence[str]) -> list[str]:
     return [come + owner.removeprefix(gone) if owner.startswith(f"{gone}\n") else owner for owner in old]
 
 
-def with_edits(record: Record, files: Files, rendered: str, owners: Sequence[str]) -> tuple[str, list[str]]:
+def with_edits(
+    record: Record, files: Files, rendered: str, owners: Sequence[str], revisions: Sequence[Revision]
+) -> tuple[str, list[str]]:
     """The text to write, and what the user must be told."""
     mine = files.text(record.path)
     attempt = current_attempt(record, files, mine)
@@ -81,7 +83,8 @@ def with_edits(record: Record, files: Files, rendered: str, owners: Sequence[str
         names = [*record.subjects, *(owner.rpartition("\n")[2] for owner in owners if owner)]
         old_owners, owners = owners_by_name(_body(old), names), owners_by_name(_body(rendered), names)
     old_owners = _with_repeats_of(owners, old_owners)
-    base, yours, lost = with_columns_of(_body(rendered), _body(old), _body(mine))
+    removed = {one["target"] for one in revisions if one["do"] == "remove_column"}
+    base, yours, lost = with_columns_of(_body(rendered), _body(old), _body(mine), removed)
     body, notes = merge(Lines.of(base, old_owners), yours, Lines.of(_body(rendered), owners))
     notes += [
         f'Your "{one}" went with its column, and is kept at {files.versions.whole(files.versions.keep(mine.encode()))}'

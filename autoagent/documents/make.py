@@ -203,7 +203,7 @@ class DocumentMaker:
                 filled.not_checked = filled.not_checked or ["the values whose sources cannot be read"]
                 return Outcome(filled, [], [], filler.halt)
             if record.attempts and self.files.exists(record.path):
-                text, notes = self._merged(record, rendered, owners, refreshing=is_update)
+                text, notes = self._merged(record, rendered, owners, job.revisions, refreshing=is_update)
             else:
                 text, notes = rendered, self._make_room(record, replaced)
             is_new = self.files.version(record.path) != digest(text)
@@ -246,14 +246,16 @@ class DocumentMaker:
         had_value = [one for one in record.values.values() if not one.startswith(("Not found", "Not checked"))]
         return sum(slot in filler.slots and bool(one.pieces) for slot, one in filler.answers.items()) < len(had_value)
 
-    def _merged(self, record: Record, rendered: str, owners: list[str], refreshing: bool) -> tuple[str, list[str]]:
+    def _merged(
+        self, record: Record, rendered: str, owners: list[str], revisions: Sequence[Revision], refreshing: bool
+    ) -> tuple[str, list[str]]:
         """What the model itself changed in the file is not kept when it fills the file again."""
         settle_after_a_kill(record, self.files)
         version = self.files.version(record.path)
         is_models = self.files.last_written(record.path) == version not in [one.written for one in record.attempts]
         if is_models and not refreshing:
             return rendered, []
-        return with_edits(record, self.files, rendered, owners)
+        return with_edits(record, self.files, rendered, owners, revisions)
 
     def _make_room(self, record: Record, replaced: str | None) -> list[str]:
         """A file that the user saved meanwhile stays, and the document gets another name."""
