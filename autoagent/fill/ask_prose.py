@@ -48,7 +48,7 @@ def disagreement(judge: Judge, findings: list[list[Piece]]) -> list[Piece]:
         pairs = ((one, other) for one in ones for other in others if one.text != other.text)
         pair = max(pairs, key=lambda pair: coverage(pair[0].text, pair[1].text), default=None)
         if pair and judge.contradicts(pair[0].text, pair[1].text) >= (LIKELY if _differ_in_figures(*pair) else SURE):
-            return list(pair)
+            return sorted(pair)  # the same order, whichever page arrived first
     return []
 
 
