@@ -21,7 +21,7 @@ from hypothesis import strategies as st
 from openpyxl.comments import Comment
 from papers import docx as plain_docx
 from papers import xlsx
-from pdf_pages import pdf, text
+from pdf_pages import BOLD, pdf, text
 from PIL import Image, ImageDraw, ImageFont
 from stage import do
 
@@ -259,6 +259,28 @@ def test_a_title_is_one_that_a_person_would_recognise(declared):
         + text(50, 140, "It is agreed as follows, by both sides.")
     )
     assert extract(pdf(page, title=declared), "a.pdf").title == "Supply Agreement"
+
+
+def test_a_stamp_or_a_numbered_section_is_no_title():
+    body = "It is agreed as follows by both sides, who have read it and have signed it on the day that is given."
+    page = (
+        text(450, 40, "EXECUTION COPY", BOLD, size=14)
+        + text(50, 70, "Exhibit 10.2", BOLD, size=14)
+        + text(240, 100, "Supply Agreement", BOLD, size=12)
+        + text(50, 140, body)
+        + text(50, 180, "I. DELIVERY", BOLD, size=18)
+        + text(50, 220, body)
+    )
+    assert extract(pdf(page), "a.pdf").title == "Supply Agreement"
+
+
+@pytest.mark.parametrize(
+    ("name", "title"), [("OSTWICK_2021.pdf", "Ostwick Ferries"), ("000123.pdf", "Harbour Office Ostwick Ferries")]
+)
+def test_of_equal_headings_the_files_name_tells_the_title(name, title):
+    body = "It is reported as follows by the owners, who have read it and have signed it on the day that is given."
+    page = text(220, 60, "Harbour Office", size=16) + text(220, 140, "Ostwick Ferries", size=16) + text(50, 200, body)
+    assert extract(pdf(page), name).title == title
 
 
 def test_a_power_is_not_its_base():

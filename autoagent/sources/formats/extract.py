@@ -106,7 +106,7 @@ def extract(data: bytes, name: str, content_type: str = "", url: str = "", runne
     if kind == "pdf":
         from autoagent.sources.formats.pdf import read_pdf
 
-        document = attempt(partial(read_pdf, data, runner))
+        document = attempt(partial(read_pdf, data, name, runner))
     elif kind in TEXT_READERS:
         document = attempt(partial(TEXT_READERS[kind], data))
     elif kind == "html" and url:

@@ -20,14 +20,15 @@ from autoagent.sources.formats.pdf_pages import Page, outline, read_by_ocr, read
 from autoagent.sources.formats.pdf_prose import SENTENCE_END, Paragraph, Style, hyphen_settler, paragraphs, style_of
 from autoagent.sources.formats.pdf_regions import split_at_tables
 from autoagent.sources.formats.pdf_tables import Table, make_table
-from autoagent.sources.formats.titles import is_a_name, title_of
+from autoagent.sources.formats.pdf_title import prominent_words
+from autoagent.sources.formats.titles import title_of
 from autoagent.sources.formats.workers import Runner
 
 PAGES_A_TASK = 20
 MOST_SCANNED = 500  # pages
 
 
-def read_pdf(data: bytes, runner: Runner) -> typed.Document:
+def read_pdf(data: bytes, name: str, runner: Runner) -> typed.Document:
     size, title = runner.run(partial(outline, data))
     step = max(PAGES_A_TASK, size // 20)
     ranges = [range(start, min(start + step, size)) for start in range(0, size, step)]
@@ -46,10 +47,10 @@ def read_pdf(data: bytes, runner: Runner) -> typed.Document:
         pages[number] = Page([], [], fault=f"it is a scan, past the limit of {MOST_SCANNED} scanned pages")
     if not any(page.columns for page in pages):
         raise Refused(next((page.fault for page in pages if page.fault), "it has no text"))
-    return lay_out(pages, title)
+    return lay_out(pages, title, name)
 
 
-def lay_out(pages: list[Page], declared_title: str) -> typed.Document:
+def lay_out(pages: list[Page], declared_title: str = "", file_name: str = "") -> typed.Document:
     _drop_running_lines(pages, 0)
     _drop_running_lines(pages, -1)
     style = style_of([line for page in pages for column in page.columns for line in column])
@@ -66,7 +67,8 @@ def lay_out(pages: list[Page], declared_title: str) -> typed.Document:
         document.parts.append(
             typed.Part(typed.page_place(number, page.by_ocr), [*(one.typed(settle) for one in blocks), *comments])
         )
-    document.title = title_of(declared_title, _largest(found[0], style), document)
+    first_page = [block for block in found[0][:40] if isinstance(block, Paragraph)]
+    document.title = title_of(declared_title, prominent_words(first_page, file_name), document)
     document.gaps = _gaps(pages)
     return document
 
@@ -81,15 +83,6 @@ def _gaps(pages: list[Page]) -> list[str]:
             rest = f", and parts are {ILLEGIBLE}" if is_blurred else ""
             by_cause.setdefault(f"a scan, read by OCR, which can mistake a character{rest}", []).append(str(number))
     return [f"p. {some(numbers, 12)}: {cause}" for cause, numbers in by_cause.items()]
-
-
-def _largest(blocks: list[Paragraph | Table], style: Style) -> str:
-    """The first page's most prominent words."""
-    short = [one for one in blocks[:40] if isinstance(one, Paragraph) and len(one.text) < 110 and is_a_name(one.text)]
-    headings = [one for one in short if one.is_heading] or [
-        one for one in short if one is blocks[0] and not SENTENCE_END.search(one.text)
-    ]
-    return max(headings, key=lambda one: round(one.lines[0].size / style.size, 1)).text if headings else ""
 
 
 def _finish_the_sentence(before: list[Paragraph | Table], after: list[Paragraph | Table]) -> None:

@@ -34,7 +34,7 @@ def read_image(data: bytes) -> Document:
     pages = [page_of(read_picture(frame)) for frame in frames_of(data)]
     if not any(page.columns for page in pages):
         raise Refused("it is a picture in which OCR finds no text")
-    document = lay_out(pages, "")
+    document = lay_out(pages)
     if len(pages) == 1:
         document.parts = [Part(BY_OCR, document.parts[0].blocks)]
     return document

@@ -16,5 +16,7 @@ def is_a_name(text: str) -> bool:
 
 def title_of(declared: str, prominent: str, document: Document) -> str:
     """The title that a file declares is often left over from a template, so its opening must bear it out."""
-    opening = Document(document.parts[:3]).text[:6000]
-    return declared if is_a_name(declared) and coverage(re.sub(r"\d+", "", declared), opening) >= 0.6 else prominent
+    words = re.sub(r"\d+", "", declared)
+    reach = 6000 if len(words.split()) > 1 else 500  # one word, such as "Document", turns up further on by chance
+    opening = Document(document.parts[:3]).text[:reach]
+    return declared if is_a_name(declared) and coverage(words, opening) >= 0.6 else prominent
