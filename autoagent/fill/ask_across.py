@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from autoagent.core.command import Schema, choice, list_of, object_of, text_of
 from autoagent.core.language import coverage, stems, word_count
 from autoagent.core.text import one_line
+from autoagent.evidence.support import Quoted, unsupported
 from autoagent.fill.answers import Piece
 from autoagent.fill.gather import Gatherer, as_text, cut_up, within
 from autoagent.fill.job import Job
@@ -12,8 +13,9 @@ from autoagent.fill.judge import CLEAR, LIKELY, POSSIBLE, SURE, Judge
 from autoagent.fill.locate import located, resting_on
 from autoagent.fill.questions import DOUBT, GROUNDED, PLAIN, REWORDED, SHORT, ask_about, could_hold, is_field
 from autoagent.fill.subjects import names
-from autoagent.fill.tasks import Absent, Draft, Excerpt, Group, Task, Value
+from autoagent.fill.tasks import Absent, Draft, Excerpt, Group, Look, Task, Value
 from autoagent.model.client import Model
+from autoagent.sources.archive import Source
 from autoagent.sources.passages import Passage
 from autoagent.templates.slots import Slot
 
@@ -31,8 +33,8 @@ def _trimmed(passage: Passage, ranked: list[Excerpt], question: str) -> list[Exc
     return [one for one in pieces if one in kept]
 
 
-def _name_of(passage: Passage) -> str:
-    return passage.title.partition(" (")[0]
+def _name_of(source: Passage | Source) -> str:
+    return source.title.partition(" (")[0]
 
 
 def pool(ranked: list[Excerpt], question: str, leads: Sequence[Passage] = ()) -> list[Excerpt]:
@@ -59,6 +61,10 @@ def leads(gatherer: Gatherer, group: Group, task: Task) -> list[Passage]:
     seen, wanted = {one.passage for one in task.seen}, task.search or [group.subject]
     sources = gatherer.library.sources()
     own = [one for one in sources if any(words.casefold() == one.title.casefold() for words in wanted)]
+    shown = {one.location for one in seen}
+    for words in task.search:
+        named = [one for one in sources if one.location not in shown and names(words, _name_of(one))]
+        own += sorted(named, key=lambda one: -len(_name_of(one)))
     if opening := [one.passage for source in own[:1] for one in gatherer.opening(source.location, 1)]:
         return opening[:1]
     found = [one for one in gatherer.best_by_words(group, task.search) if one not in seen] if task.search else []
@@ -88,16 +94,18 @@ class PoolAsker:
         # Where one sentence says it outright, that is quicker. A lone question is worth the longer way.
         for one in ranked[:2] if not (task.tries or self._job.request) else ():
             is_plain = could_hold(slot, one.text) and self._judge.answers(as_text([one]), slot.full_question) >= PLAIN
-            if is_plain and (piece := self._in_a_few_words(slot, [one])):
+            if is_plain and (piece := self._in_a_few_words(slot, [one])[0]):
                 task.seen.append(one)
                 return Value([piece], "")
         task.seen += excerpts
         return self._from_several(task, excerpts)
 
-    def _reasoned(self, question: str, excerpts: list[Excerpt], answer: Schema) -> str:
+    def _reasoned(self, question: str, excerpts: list[Excerpt], answer: Schema) -> tuple[str, list[str]]:
+        """The answer, and the facts that the model gives for it."""
         schema = object_of({"facts": list_of(text_of(SHORT), 1, 2), "answer": answer})
         asked = f"{question}\nFirst give the two short facts that lead to the answer, then the answer in a few words."
-        return one_line(ask_about(self._model, self._job, excerpts, asked, schema, 160)["answer"])
+        said = ask_about(self._model, self._job, excerpts, asked, schema, 160)
+        return one_line(said["answer"]), [one_line(fact) for fact in said["facts"]]
 
     def _reasoned_yes_or_no(self, task: Task, excerpts: list[Excerpt]) -> Draft:
         """It stands where two ways of asking agree, and the sources speak to the question."""
@@ -105,25 +113,29 @@ class PoolAsker:
         text, question = as_text(excerpts), task.slot.full_question
         if coverage(question, text) < POSSIBLE:
             return Absent()
-        said, yes = self._reasoned(question, excerpts, choice("Yes", "No")), self._judge.affirms(text, question)
+        said, _ = self._reasoned(question, excerpts, choice("Yes", "No"))
+        yes = self._judge.affirms(text, question)
         is_sure = (yes if said == "Yes" else 1 - yes) >= CLEAR and self._judge.answers(text, question) >= ANSWERED
         return Value([resting_on(said, excerpts, question)], "" if is_sure else DOUBT)
 
-    def _in_a_few_words(self, slot: Slot, excerpts: list[Excerpt]) -> Piece | None:
-        key, question = slot.label if is_field(slot) else "answer", slot.full_question
+    def _in_a_few_words(self, slot: Slot, excerpts: list[Excerpt]) -> tuple[Piece | None, list[str]]:
+        """No piece where the answer is in no excerpt. Also the facts that led to it, where those are asked for."""
+        key = slot.label if is_field(slot) else "answer"
+        question, facts = slot.full_question, list[str]()
         if self._job.request:
-            said = self._reasoned(question, excerpts, text_of(SHORT))
+            said, facts = self._reasoned(question, excerpts, text_of(SHORT))
         else:
-            schema = object_of({key: text_of(SHORT)})
-            said = one_line(
-                ask_about(self._model, self._job, excerpts, f"{question} Answer in a few words.", schema, 60)[key]
-            )
+            asked, schema = f"{question} Answer in a few words.", object_of({key: text_of(SHORT)})
+            said = one_line(ask_about(self._model, self._job, excerpts, asked, schema, 60)[key])
+        if len(said) >= SHORT - 1 or unsupported(said, [Quoted(f"{question} {as_text(excerpts)}")]):
+            return None, facts
         least = GROUNDED if word_count(said) <= FEW_WORDS else REWORDED
-        return located(said, excerpts, least, question) if len(said) < SHORT - 1 else None
+        return located(said, excerpts, least, question), facts
 
     def _from_several(self, task: Task, excerpts: list[Excerpt]) -> Draft | None:
+        """A doubtful answer is often only the first step, such as the town's name. Its facts name what to read next."""
         slot, text, question = task.slot, as_text(excerpts), task.slot.full_question
-        piece = self._in_a_few_words(slot, excerpts)
+        piece, facts = self._in_a_few_words(slot, excerpts)
         odds = self._judge.answers(text, question) if piece else 0.0
         confirmed = self._judge.confirms(text, question, piece.text) if piece else 0.0
         if piece and confirmed >= POSSIBLE:
@@ -132,5 +144,9 @@ class PoolAsker:
             if confirmed >= CLEAR and (odds >= ANSWERED or alone >= SURE):
                 return Value([piece], "")
             if self._job.request or max(odds, alone) >= LIKELY:
-                return Value([piece], DOUBT, look_up=piece.text)  # often only the first step, such as the town's name
-        return None if slot.kind == "number" and not self._job.web else Absent()
+                return Value([piece], DOUBT, look_up=(piece.text, *reversed(facts)))
+        if piece and task.candidate and facts:  # of two doubtful answers, the later has more reading behind it
+            return Value([piece], DOUBT, look_up=(piece.text,))
+        if slot.kind == "number" and not self._job.web:
+            return None
+        return Look(facts[::-1], []) if facts and not task.tries else Absent()

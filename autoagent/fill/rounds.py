@@ -130,7 +130,7 @@ class Rounds:
             if (
                 (mends and self._may_go_on(task))
                 or (not passed and self._search_web(group, task))
-                or (next_steps.get(id(task)) and self._looks_further(group, task, Look([next_steps[id(task)]], [])))
+                or (next_steps.get(id(task)) and self._looks_further(group, task, Look(list(next_steps[id(task)]), [])))
             ):
                 again.append(task)
             else:

@@ -54,7 +54,7 @@ class Value(NamedTuple):
 
     pieces: list[Piece]
     doubt: str | None = None
-    look_up: str = ""  # words that may lead to a better value
+    look_up: tuple[str, ...] = ()  # words that may lead to a better value
 
 
 class Formula(NamedTuple):
