@@ -201,7 +201,10 @@ class _Handler(BaseHTTPRequestHandler):
         stage = self.server.stage
         if is_chat := self.path.endswith("/chat/completions"):
             stage.headers = self.headers
-        answer = stage.chat(json.loads(self.body)) if is_chat else stage.serve(self)
+        try:
+            answer = stage.chat(json.loads(self.body)) if is_chat else stage.serve(self)
+        except Exception as error:  # a hang-up would be waited out like an outage
+            answer = Answer({"error": {"message": f"The test's own script failed: {error!r}"}}, 401)
         if answer is HANG_UP:
             return
         body = answer.body if isinstance(answer.body, str | bytes) else json.dumps(answer.body)

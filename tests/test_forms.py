@@ -220,6 +220,21 @@ def test_a_blank_in_a_text_box(honest):
     assert texts == ["City: The city is Leeds.", "Owner: The owner is Orla."]
 
 
+def test_a_chart_in_a_word_template(honest):
+    word = docx.Document()
+    table = word.add_table(3, 2)
+    for row, texts in zip(table.rows, [("Firm", "Price"), ("Alder", ""), ("Birch", "")], strict=True):
+        row.cells[0].text, row.cells[1].text = texts
+    word.add_paragraph("{chart: price}")
+    rig = honest([do("fill_template", name="form", file="out.docx")])
+    rig.own("form.docx", saved(word))
+    rig.put("sources/a.md", "Alder price: $1,200\n\nBirch price: $900")
+    assert rig.run("Fill in out.docx", "-t", "form.docx", *OFF) == COMPLETE
+    made = docx.Document(rig.root / "out.docx")
+    assert len(made.inline_shapes) == 1
+    assert [one.text for one in made.paragraphs if "chart" in one.text] == []
+
+
 def test_a_batch_gives_each_row_its_word_file(honest):
     word = docx.Document()
     word.add_heading("Sheet for {Vendor}", 1)

@@ -41,6 +41,16 @@ def test_its_document_is_refreshed_with_the_hand_edit_kept(old):
     assert "1902[^" in old.get("out.md")
 
 
+def test_its_document_is_revised_with_the_hand_edit_kept(old):
+    change = {"do": "remove_section", "target": "Who designed it?"}
+    old.side["revise"] = lambda *_: {"changes": [change]}
+    revised = autoagent.revise("out.md", "drop the second section", workspace=old.root)
+    changed = [line for line in revised.diff.splitlines()[2:] if line.startswith(("+", "-")) and line[1:]]
+    assert changed == ["-## Who designed it?", "-Orla[^p1]"]
+    assert "My own words." in old.get("out.md")
+    assert autoagent.verify("out.md", workspace=old.root).faults == []
+
+
 def test_its_spreadsheet_can_be_queried(old):
     old.run("Count", do("query_table", file="boats.csv", sql="SELECT SUM(crew) FROM t"))
     assert old.outputs[0].endswith("] 7")
