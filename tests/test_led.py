@@ -11,8 +11,8 @@ from test_brief import brief
 
 import autoagent
 from autoagent.core.events import ignore
-from autoagent.model import embedded
-from autoagent.model.embedded import model_file
+from autoagent.model import download
+from autoagent.model.download import model_file
 
 TINY = "HuggingFaceTB/SmolLM2-135M-Instruct"
 LED = {"lead": "on", "embeddings": "english", "offline": True}
@@ -72,7 +72,7 @@ def test_a_cached_model_that_is_no_longer_a_default_is_passed_over(tmp_path, mon
     for name in ("HuggingFaceTB--SmolLM2-1.7B-Instruct", "HuggingFaceTB--SmolLM3-3B"):
         (folder / f"{name}.gguf").touch()
     assert model_file("", ignore)[1] == "HuggingFaceTB/SmolLM3-3B"
-    assert not any("SmolLM2" in repo for repo in embedded.BY_MERIT)
+    assert not any("SmolLM2" in repo for repo in download.BY_MERIT)
 
 
 @pytest.mark.parametrize("trust, start", [(0.99, "Orla Finch[^p"), (0.6, "Unsure: Orla Finch[^p"), (0.01, "Not found")])

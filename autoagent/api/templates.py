@@ -9,7 +9,7 @@ from autoagent.core.errors import Halt, UsageError
 from autoagent.core.events import Emit, Notice
 from autoagent.fill.job import Job
 from autoagent.fill.pipeline import Filler
-from autoagent.model.embedded import is_downloaded
+from autoagent.model.download import is_downloaded
 from autoagent.sources.collection import Sources
 from autoagent.templates.slots import Slot
 from autoagent.templates.template import Template

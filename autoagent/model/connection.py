@@ -1,10 +1,12 @@
-"""Carries requests to an endpoint on the openai SDK, and remembers what the server taught us. Runs may share one."""
+"""Carries requests to an endpoint, and remembers what the server taught us. Runs may share one."""
 
 import json
+import os
 import threading
 import time
-from contextlib import ExitStack
-from typing import Any
+from contextlib import ExitStack, nullcontext
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from autoagent.core.events import Emit, ModelChosen
 from autoagent.core.proxies import certificates, proxy_for, tls_context
@@ -15,6 +17,23 @@ from autoagent.model.endpoint import Endpoint, open_endpoint
 from autoagent.model.faults import Fault, classify
 from autoagent.model.prices import Prices
 
+if TYPE_CHECKING:
+    from requests import Response, Session
+
+MOST_CONNECTIONS = 64
+ACCOUNT = {"OPENAI_ORG_ID": "OpenAI-Organization", "OPENAI_PROJECT_ID": "OpenAI-Project"}
+
+
+def _fault_of(error: Exception) -> Fault:
+    """A connection that was never made tells of a wrong address. One that broke tells of a bad moment."""
+    from urllib3.exceptions import MaxRetryError
+
+    cause: BaseException = error
+    while deeper := cause.__cause__ or cause.__context__:
+        cause = deeper
+    was_never_made = bool(error.args) and isinstance(error.args[0], MaxRetryError)
+    return Fault("unreachable" if was_never_made else "wait", str(cause))
+
 
 class Connection:
     """Opens on first use, so that work which needs no model starts none."""
@@ -24,7 +43,7 @@ class Connection:
         self._lock = threading.RLock()
         self._stack = ExitStack()
         self._endpoint: Endpoint | None = None
-        self._client: Any = None
+        self._session: Session | None = None
         self._dialects: dict[str, Dialect] = {}
         self._prices: dict[str, Prices] = {}
         self.learned_window = 0
@@ -50,38 +69,46 @@ class Connection:
                 self._prices[model] = Prices(model.removeprefix("models/"), self.endpoint.base_url)
             return self._prices.get(model)
 
+    def _open_session(self) -> "Session":
+        import requests
+
+        session = self._stack.enter_context(requests.Session())
+        session.trust_env = False  # or .netrc would replace the key
+        for scheme in ("http://", "https://"):
+            session.mount(scheme, requests.adapters.HTTPAdapter(pool_maxsize=MOST_CONNECTIONS))
+        url = self.endpoint.base_url
+        if proxy := proxy_for(url):
+            session.proxies = {"all": proxy}
+        if url.startswith("https") and certificates():
+            tls_context()  # says what is wrong with them, if anything is
+            session.verify = certificates()
+        session.headers["Authorization"] = f"Bearer {self.endpoint.key or 'none'}"
+        session.headers["Content-Type"] = "application/json"
+        session.headers.update({header: os.environ[name] for name, header in ACCOUNT.items() if os.environ.get(name)})
+        return session
+
+    def _send(self, path: str, body: dict[str, Any], seconds: float) -> "Response":
+        with self._lock:
+            session = self._session = self._session or self._open_session()
+        content = json.dumps(body, ensure_ascii=False).encode(errors="replace")
+        endpoint = self.endpoint
+        with endpoint.engine.ready_for(body) if endpoint.engine else nullcontext(endpoint.base_url) as base_url:
+            return session.post(base_url.rstrip("/") + path, content, timeout=seconds + 1)
+
     def post(self, path: str, body: dict[str, Any], seconds: float) -> dict[str, Any]:
         """One attempt. Raises Fault."""
-        import openai
+        import requests
 
-        with self._lock:
-            if not self._client:
-                endpoint = self.endpoint
-                http = openai.DefaultHttpxClient(
-                    trust_env=False,
-                    proxy=proxy_for(endpoint.base_url) or None,
-                    verify=tls_context() if certificates() and endpoint.base_url.startswith("https") else True,
-                )
-                client = openai.OpenAI(
-                    base_url=endpoint.base_url, api_key=endpoint.key or "none", max_retries=0, http_client=http
-                )
-                self._client = self._stack.enter_context(client)
-        # Sent as bytes: the SDK's typed methods walk every message again on each call.
-        content = json.dumps(body, ensure_ascii=False).encode(errors="replace")
-        options = {"timeout": seconds + 1, "headers": {"Content-Type": "application/json"}}
-        keys = self._settings.keys()
         try:
-            raw = within(seconds, lambda: self._client.post(path, cast_to=bytes, content=content, options=options))
-        except openai.APIStatusError as error:
-            self.answered = True
-            raise classify(error.status_code, redact(error.response.text, keys), error.response.headers) from None
-        except (TimeoutError, openai.APITimeoutError):
+            response = within(seconds, partial(self._send, path, body, seconds))
+        except (TimeoutError, requests.Timeout):
             raise Fault("wait", f"no answer within {seconds:.0f} s", spent=seconds) from None
-        except openai.APIConnectionError as error:
-            kind = type(error.__cause__).__name__
-            raise Fault("unreachable" if kind == "ConnectError" else "wait", f"{error.__cause__ or error}") from None
+        except requests.RequestException as error:
+            raise _fault_of(error) from None
         self.answered = True
-        text = redact(raw.decode(errors="replace"), keys)
+        text = redact(response.content.decode(errors="replace"), self._settings.keys())
+        if not response.ok:
+            raise classify(response.status_code, text, response.headers)
         try:
             answer = json.loads(text)
         except ValueError:

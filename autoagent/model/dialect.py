@@ -7,11 +7,11 @@ from typing import Any
 
 from autoagent.core.command import Schema
 from autoagent.model.endpoint import Endpoint
+from autoagent.model.prompt_cache import OWN_SYSTEM
 
 Message = dict[str, str]
 FORMATS = ("json_schema", "json_object", "text")
 YES_OR_NO = "yes or no"  # the name of a request for one token and its odds
-OWN_SYSTEM = "/system_override"
 OPTIONAL = {  # what may be left out of a request, and the words of a refusal that mean it
     "provider": r"requested parameters|require_parameters|(?:unknown|unrecognized|unsupported).{0,30}provider",
     "temperature": "temperature",
@@ -45,7 +45,6 @@ class Dialect:
             extras["chat_template_kwargs"] = {"enable_thinking": False}
         elif endpoint.server:
             extras["reasoning_effort"] = "none"
-        # Without this word, SmolLM3's chat template adds a preamble, which every call would pay for.
         return cls("max_tokens", extras, system_suffix=OWN_SYSTEM if OWN_SYSTEM in endpoint.chat_template else "")
 
     def body(self, model: str, messages: list[Message], cap: int, name: str, schema: Schema | None) -> dict[str, Any]:

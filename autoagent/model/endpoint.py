@@ -4,7 +4,7 @@ import json
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import urlsplit
@@ -14,6 +14,7 @@ from autoagent.core.events import Emit, ModelChosen, Notice
 from autoagent.core.proxies import proxy_for, proxy_headers, tls_context
 from autoagent.core.settings import Settings
 from autoagent.core.text import is_this_machine
+from autoagent.model.engine import Engine, check_installed
 from autoagent.model.faults import Fault
 
 OPENAI_URL = "https://api.openai.com/v1"
@@ -32,13 +33,17 @@ class Endpoint:
     why: str
     key: str = field(default="", repr=False)
     key_origin: str = ""
-    embedded: bool = False
+    engine: Engine | None = None
     server: str = ""
     window: int = 0
     parameters: float = 0.0
     chat_template: str = ""
     probed: bool = False
     is_window_assumed: bool = False  # until a model is loaded, which tells it
+
+    @property
+    def embedded(self) -> bool:
+        return self.engine is not None
 
     @property
     def host(self) -> str:
@@ -52,7 +57,7 @@ class Endpoint:
         """A JSON object from the server, or an empty one where it has no such page."""
         from http.client import HTTPConnection, HTTPException, HTTPSConnection
 
-        # Not the SDK: its import is most of our start-up, and a probe must not follow a redirect with the key.
+        # A probe must not follow a redirect with the key.
         parts = urlsplit(url)
         proxy = urlsplit("" if self.is_local else proxy_for(url))
         if parts.scheme == "https":
@@ -79,6 +84,10 @@ class Endpoint:
 
     def probe(self) -> None:
         """Learn the served model, its size and its window. Raises Fault while the server is down."""
+        if self.engine:
+            self.server = "llama.cpp"
+            self.window, self.parameters, self.chat_template = self.engine.facts()
+            return
         if self.model and self.host.endswith(HOSTED):
             return
         served = [one for one in self.get(f"{self.base_url}/models").get("data") or [] if isinstance(one, dict)]
@@ -170,11 +179,13 @@ def open_endpoint(settings: Settings, emit: Emit, last: ModelChosen | None = Non
             f"This workspace last ran on {last.model}, but neither OPENAI_API_KEY nor a base URL is set. "
             "Set one, or choose the embedded model with --model local."
         )
-    from autoagent.model.embedded import serve
+    from autoagent.model.download import model_file
 
     why = "embedded, as --model asks" if asked_local else "embedded, since no key or base URL is set"
     for program, (title, address) in NEARBY.items():
         if not asked_local and shutil.which(program):
             emit(Notice(f"{title} is installed. To use one of its models, pass --base-url {address} --model NAME."))
-    with serve(settings.model.partition(":")[2], settings.context_window, emit) as (url, key, name):
-        yield Endpoint(url, name, why, key, embedded=True)
+    check_installed()
+    file, name = model_file(settings.model.partition(":")[2], emit)
+    with closing(Engine(file, settings.context_window)) as engine:
+        yield Endpoint("http://127.0.0.1/v1", name, why, engine.key, engine=engine)  # its port is known once it runs

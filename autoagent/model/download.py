@@ -1,15 +1,7 @@
-"""The embedded model: finds or makes its GGUF file, and serves it on loopback with a random key."""
+"""Finds, downloads or makes the embedded model's GGUF file."""
 
-import json
 import re
-import secrets
 import shutil
-import subprocess
-import sys
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 
 from filelock import FileLock
@@ -17,13 +9,10 @@ from platformdirs import user_cache_path
 
 from autoagent.core.errors import Halt, Refused, UsageError
 from autoagent.core.events import Emit
-from autoagent.core.text import one_line
 from autoagent.model import hub
 
 BY_MERIT = ("Qwen/Qwen3-4B-GGUF", "ggml-org/SmolLM3-3B-GGUF", "HuggingFaceTB/SmolLM3-3B")
 QUANTISATIONS = ("q4_k_m", "q4_0", "q8_0", "")
-WINDOW = 8192
-OTHERS = "Another model needs OPENAI_API_KEY, or --base-url for a server such as Ollama."
 
 
 def _cache_file(repo: str) -> Path:
@@ -75,34 +64,3 @@ def model_file(choice: str, emit: Emit) -> tuple[Path, str]:
         except Refused as error:
             causes.append(str(error))
     raise Halt("failed", f"{'. '.join(causes)}. Check the connection, or use --model local:FILE or --base-url.")
-
-
-@contextmanager
-def serve(choice: str, window: int, emit: Emit) -> Iterator[tuple[str, str, str]]:
-    """Gives the base URL, the key and the model's name. The engine ends with us, however we end."""
-    if not find_spec("xllamacpp"):
-        raise UsageError(
-            f"The embedded engine, xllamacpp, is not installed; it has no build for some systems. {OTHERS}"
-        )
-    path, name = model_file(choice, emit)
-    key = secrets.token_urlsafe(24)
-    with tempfile.TemporaryFile() as log:
-        command = [sys.executable, "-P", str(Path(__file__).with_name("engine.py"))]
-        pipe = subprocess.PIPE
-        engine = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=log, text=True, start_new_session=True)
-        with engine:
-            try:
-                assert engine.stdin and engine.stdout
-                job = {"path": str(path), "window": window or WINDOW, "key": key}
-                print(json.dumps(job), file=engine.stdin, flush=True)
-                address = next((line.strip() for line in engine.stdout if line.startswith("http://")), "")
-                if not address:
-                    log.seek(0)
-                    cause = one_line(log.read().decode(errors="replace").strip().rpartition("\n")[2], 200)
-                    if cause.startswith(("ImportError", "OSError")):
-                        advice = " Install libgomp (on Debian, libgomp1)." if "libgomp" in cause else ""
-                        raise UsageError(f"The embedded engine cannot start here ({cause}).{advice} {OTHERS}")
-                    raise UsageError(f"The embedded engine cannot load {path} ({cause}). Is it a whole GGUF file?")
-                yield f"{address}/v1", key, name
-            finally:
-                engine.kill()

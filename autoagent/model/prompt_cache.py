@@ -1,0 +1,95 @@
+"""Keeps on disk what the embedded engine made of each prompt's worked examples, so that they are read once ever.
+
+They are most of a short run's tokens. Only text that ships with autoagent is kept, never a word of the user's.
+"""
+
+import json
+import secrets
+from collections.abc import Callable
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from platformdirs import user_cache_path
+
+from autoagent.core.prompts import is_shipped_text
+from autoagent.core.text import digest
+
+OWN_SYSTEM = "/system_override"  # without this word, SmolLM3's chat template adds a preamble to every call
+SHORTEST = 120  # characters of examples that are worth a file
+MOST_BYTES = 1_500_000_000  # of all models together
+
+Send = Callable[[str, dict[str, Any]], dict[str, Any]]
+
+
+def _stamp(file: Path) -> tuple[str, int, int]:
+    status = file.stat()
+    return str(file.resolve()), status.st_size, status.st_mtime_ns
+
+
+def _are_examples(messages: list[dict[str, str]]) -> bool:
+    texts = [one["content"].removesuffix(f" {OWN_SYSTEM}") for one in messages]
+    return sum(map(len, texts)) >= SHORTEST and all(map(is_shipped_text, texts))
+
+
+class PromptCache:
+    """A folder for each model file, window and build of the engine. Where it cannot be written, nothing is kept."""
+
+    def __init__(self, model_file: Path, window: int, send: Send) -> None:
+        engine = find_spec("xllamacpp")
+        build = _stamp(Path(engine.origin)) if engine and engine.origin else ""
+        self.folder = user_cache_path("autoagent") / "prompts" / digest(repr((_stamp(model_file), window, build)))
+        self._send = send
+        self._loaded: set[str] = set()
+
+    def make(self) -> str:
+        """The folder as the engine wants it, or nothing."""
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True)
+        except OSError:
+            return ""
+        return f"{self.folder}/"
+
+    def load_examples_of(self, body: dict[str, Any]) -> None:
+        """Once for each prompt. After that, the engine has them in memory."""
+        examples = body.get("messages", [])[:-1]
+        if not _are_examples(examples) or not self.folder.is_dir():
+            return
+        name = f"{digest(json.dumps(examples))}.kv"
+        if name in self._loaded:
+            return
+        if not self._restore(name):
+            self._read_and_save(name, body, examples)
+        self._loaded.add(name)
+
+    def _restore(self, name: str) -> bool:
+        if not (self.folder / name).exists():
+            return False
+        if self._loaded:  # an unrelated prompt makes the engine put aside what restoring would overwrite
+            self._send("/completion", {"prompt": ".", "n_predict": 0})
+        if not self._send("/slots/0?action=restore", {"filename": name}).get("n_restored"):
+            return False
+        with suppress(OSError):
+            (self.folder / name).touch()
+        return True
+
+    def _read_and_save(self, name: str, body: dict[str, Any], examples: list[dict[str, str]]) -> None:
+        bare = {key: value for key, value in body.items() if key != "response_format"}
+        bare |= {"messages": [*examples, {"role": "user", "content": ""}], "max_tokens": 1}
+        read = self._send("/v1/chat/completions", bare).get("usage", {}).get("total_tokens", 0)
+        scratch = self.folder / f"{secrets.token_hex(8)}.partial"
+        saved = self._send("/slots/0?action=save", {"filename": scratch.name}) if read else {}
+        with suppress(OSError):
+            if 0 < saved.get("n_saved", 0) <= read:
+                scratch.replace(self.folder / name)
+                self._drop_the_least_used()
+            scratch.unlink(missing_ok=True)
+
+    def _drop_the_least_used(self) -> None:
+        files = [file for file in self.folder.parent.glob("*/*") if file.suffix in (".kv", ".partial")]
+        total = 0
+        for file in sorted(files, key=lambda file: -file.stat().st_mtime):
+            total += file.stat().st_size
+            if total > MOST_BYTES:
+                file.unlink()
