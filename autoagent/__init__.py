@@ -5,10 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from autoagent.api.ask import ask, conversation
-    from autoagent.api.batch import batch
+    from autoagent.api.batch.run import batch
     from autoagent.api.documents import export, refresh, revise, verify
+    from autoagent.api.feedback import feedback
+    from autoagent.api.prune import prune
+    from autoagent.api.rewind import rewind
     from autoagent.api.runs import resume, run
-    from autoagent.api.upkeep import feedback, prune, rewind
     from autoagent.api.watch import status, tell
     from autoagent.commands.session import Session
     from autoagent.core import events
@@ -18,10 +20,12 @@ if TYPE_CHECKING:
 # Each name loads on first use, so that `autoagent status` does not pay for the agent.
 _HOMES = {
     "api.ask": ("ask", "conversation"),
-    "api.batch": ("batch",),
+    "api.batch.run": ("batch",),
     "api.documents": ("export", "refresh", "revise", "verify"),
     "api.runs": ("resume", "run"),
-    "api.upkeep": ("feedback", "prune", "rewind"),
+    "api.feedback": ("feedback",),
+    "api.prune": ("prune",),
+    "api.rewind": ("rewind",),
     "api.watch": ("status", "tell"),
     "commands.session": ("Session",),
     "core.command": ("command",),

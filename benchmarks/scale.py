@@ -17,16 +17,17 @@ from pdf_pages import lines, pdf, row
 from stage import DONE, do, write
 
 import autoagent
-from autoagent.api.opening import open_files, open_model
+from autoagent.api.workspaces import open_files, open_model
 from autoagent.core.environment import load_settings
 from autoagent.core.events import ignore
 from autoagent.core.settings import Settings
 from autoagent.evidence.citations import cite
 from autoagent.memory.recall import recall
-from autoagent.sources.archive import Archive
 from autoagent.sources.collection import Sources
-from autoagent.sources.index import Scope
-from autoagent.sources.meaning import MODELS
+from autoagent.sources.index.archive import Archive
+from autoagent.sources.index.meaning import MODELS
+from autoagent.workspace.stores.vectors import VectorStore
+from autoagent.workspace.stores.words import Scope
 
 
 def spread(times):
@@ -51,10 +52,7 @@ def archive():
             )
             # Random vectors stand in for real ones: an exact search takes the same time.
             vectors = np.random.default_rng(0).integers(-40, 40, (count, 384), dtype=np.int8)
-            files.db.many(
-                "insert into vectors values (?, ?, ?)",
-                [(n, MODELS["english"], v.tobytes()) for n, v in enumerate(vectors, 1)],
-            )
+            VectorStore(files.db, MODELS["english"]).keep({n: v.tobytes() for n, v in enumerate(vectors, 1)})
             sources = Sources(Settings(embeddings="english"), files, ignore, model)
             first = timed(lambda: recall("warm", sources))
             yield (

@@ -8,9 +8,9 @@ from collections import Counter
 from pathlib import Path
 
 import autoagent
-from autoagent.api.opening import open_files
-from autoagent.sources.archive import Archive
+from autoagent.api.workspaces import open_files
 from autoagent.sources.document import Document
+from autoagent.sources.index.archive import Archive
 
 KINDS = ("true", "negated", "swapped", "invented")
 

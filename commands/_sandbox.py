@@ -34,7 +34,8 @@ def unpack(archive: bytes) -> dict[str, bytes]:
         with tarfile.open(fileobj=io.BytesIO(archive), mode="r:") as tar:
             for member in tar:
                 name = member.name.removeprefix("./")
-                if (size := size + member.size) > DISK_BYTES:
+                size = size + member.size
+                if size > DISK_BYTES:
                     raise tarfile.TarError
                 if member.isfile() and "/." not in f"/{name}" and "__pycache__" not in name:
                     files[name] = (tar.extractfile(member) or io.BytesIO()).read()
@@ -45,7 +46,8 @@ def unpack(archive: bytes) -> dict[str, bytes]:
 
 def _bubblewrap(folder: Path) -> list[str] | None:
     """The command's start, where bubblewrap is installed and allowed to run."""
-    if not (program := shutil.which("bwrap")):
+    program = shutil.which("bwrap")
+    if not program:
         return None
     command = [program, "--unshare-all", "--die-with-parent", "--new-session", "--clearenv", "--cap-drop", "ALL"]
     command += ["--proc", "/proc", "--dev", "/dev", "--size", str(DISK_BYTES), "--tmpfs", "/tmp"]
@@ -79,7 +81,8 @@ def _in_monty(folder: Path, file: str, seconds: int) -> Result:
 
 def execute(folder: Path, file: str, seconds: int = SECONDS) -> Result:
     """What the program printed, and the files as it left them."""
-    if not (command := _bubblewrap(folder)):
+    command = _bubblewrap(folder)
+    if not command:
         return _in_monty(folder, file, seconds)
     command += ["sh", "-c", SCRIPT, "sh", sys.executable, file, str(seconds)]
     try:

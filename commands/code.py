@@ -37,7 +37,7 @@ def execute_python_file(session: Session, file: str) -> str:
         files.change(changes)
     except Mistake as error:
         raise Mistake(f"{output}\nNone of its changes to files was kept. {error}") from None
-    return output + f"\nFiles changed: {', '.join(list(changes)[:20])}" * bool(changes)
+    return output + (f"\nFiles changed: {', '.join(list(changes)[:20])}" if changes else "")
 
 
 @command(effect="write")
@@ -47,7 +47,8 @@ def clone_repository(session: Session, repository_url: str, clone_path: str) -> 
     folder = session.files.workspace.relative(clone_path)
     if not folder or session.files.workspace.files(folder):
         raise Mistake(f"{clone_path} has files already. Name a new folder.")
-    if not (git := shutil.which("git")):
+    git = shutil.which("git")
+    if not git:
         raise Refused("git is not installed.")
     pinned = session.sources.web.network.pin(repository_url)
     settings = [f"http.curloptResolve={pinned}", "http.followRedirects=false", "protocol.allow=never"]

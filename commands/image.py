@@ -23,7 +23,8 @@ def generate_image(session: Session, prompt: str) -> str:
         data = base64.b64decode(image["b64_json"])
     else:
         data = session.sources.web.network.get(image["url"]).body if image.get("url") else b""
-    if not (suffix := next((name for start, name in SUFFIXES.items() if data.startswith(start)), "")):
+    suffix = next((name for start, name in SUFFIXES.items() if data.startswith(start)), "")
+    if not suffix:
         raise Refused("The endpoint returned no image.")
     session.files.write(path := f"images/{stem}-{hashlib.sha256(data).hexdigest()[:6]}.{suffix}", data)
     return f"Wrote {path}."

@@ -42,7 +42,8 @@ def solve_pddl(session: Session, domain_file: str, problem: str) -> str:
             raise Refused(f"No plan was found within {SECONDS} s.") from None
         if done.returncode:
             raise Mistake(f"The planner cannot read that: {done.stderr.strip().splitlines()[-1][:300]}")
-        if not (solution := Path(folder, "problem.pddl.soln")).exists():
+        solution = Path(folder, "problem.pddl.soln")
+        if not solution.exists():
             raise Mistake("No plan reaches that goal. Check the problem's :init and :goal.")
         steps = solution.read_text("utf-8").splitlines()
     return "\n".join(f"{number}. {step}" for number, step in enumerate(steps, 1)) or "The goal holds already."

@@ -36,7 +36,8 @@ def search_arxiv(session: Session, query: str) -> str:
     """Find preprints, with their abstracts."""
     session.check_search(query)
     terms = " AND ".join(f"all:{word}" for word in _words(query))
-    if since := session.settings.since.replace("-", ""):
+    since = session.settings.since.replace("-", "")
+    if since:
         terms += f" AND submittedDate:[{since}0000 TO 299912312359]"
     url = (
         f"{session.settings.secret('ARXIV_URL') or ARXIV}?{urlencode({'search_query': terms, 'max_results': RESULTS})}"

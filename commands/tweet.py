@@ -23,20 +23,21 @@ def send_tweet(session: Session, text: str) -> str:
     settings, archive = session.settings, session.sources.archive
     token = settings.secret("X_ACCESS_TOKEN")
     allowed = session.attended or settings.secret("X_POSTING", trusted=True).lower() == "on"
-    if earlier := archive.cached(f"tweet:{name}"):
+    earlier = archive.kept.of_a_pack(f"tweet:{name}").get()
+    if earlier:
         raise Refused(f"This was {earlier}. It is never sent twice.")
     if not (allowed and token) or settings.offline:
         session.files.write(path := f"drafts/tweet-{name}.md", text + "\n")
         return f"Not posted. Saved as the draft {path} for the user."
-    archive.cache(f"tweet:{name}", "sent before, with an unknown outcome")
+    archive.kept.of_a_pack(f"tweet:{name}").set("sent before, with an unknown outcome")
     url, headers = settings.secret("X_API_URL", trusted=True) or API, {"Authorization": f"Bearer {token}"}
     try:
         response = requests.post(url, json={"text": text}, headers=headers, timeout=30, allow_redirects=False)
     except requests.RequestException:
         raise Refused("X did not answer, so whether it was posted is unknown.") from None
     if 400 <= response.status_code < 500:
-        archive.cache(f"tweet:{name}", None)  # plainly not posted
+        archive.kept.of_a_pack(f"tweet:{name}").set(None)  # plainly not posted
     if response.status_code not in (200, 201) or not (post := response.json().get("data")):
         raise Refused(f"X answered HTTP {response.status_code}: {response.text[:200]}")
-    archive.cache(f"tweet:{name}", f"posted as {post['id']}")
+    archive.kept.of_a_pack(f"tweet:{name}").set(f"posted as {post['id']}")
     return f"Posted, with the id {post['id']}."

@@ -5,7 +5,7 @@ import textwrap
 
 from pdf_pages import pdf_file
 
-from autoagent.sources.formats.extract import extract
+from autoagent.sources.formats.readers import read_document
 
 
 def pdf(*pages):
@@ -55,4 +55,4 @@ def xlsx(**sheets):
 
 
 def read_csv(data):
-    return extract(data, "a.csv").sheets
+    return read_document(data, "a.csv").sheets

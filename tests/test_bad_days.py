@@ -15,7 +15,8 @@ def test_full_disk_is_explained_outside_a_run(honest):
     rig.fill(template=RATES)
     rig.put("sources/a.md", _rates("GBP"))
     rig.limit = ["prlimit", "--fsize=40000"]
-    assert rig.cli("refresh", "sheet.md", *OFF) == 1 and rig.cli("prune") == 1  # the rig rejects a traceback
+    assert rig.cli("refresh", "sheet.md", *OFF) == 1
+    assert rig.cli("prune") == 1
 
 
 def test_full_disk_does_not_advise_dropping_the_index(honest):

@@ -76,17 +76,22 @@ def test_rows_get_their_slots_and_sources_and_only_unfinished_ones_run_again(sta
         "failed",
         "'=Cog",
     )
-    assert stage.get(page := f"{acme['folder']}/p.md").startswith("# Acme\n") and stage.cli("verify", page) == 0
+    assert stage.get(page := f"{acme['folder']}/p.md").startswith("# Acme\n")
+    assert stage.cli("verify", page) == 0
     stage.then = fill
     stage.steps.clear()
-    assert stage.cli(*command) == 0 and set(map(vendor, stage.steps)) == {"Bolt"}
+    assert stage.cli(*command) == 0
+    assert set(map(vendor, stage.steps)) == {"Bolt"}
 
 
 def test_rows_run_side_by_side_under_one_budget(stage):
     together = threading.Barrier(4, timeout=30)
     stage.script, stage.then = [lambda prompt: (together.wait(), profile(prompt))[1]] * 4, profile
     ended = batch(stage, "Vendor\n" + "".join(f"V{n}\n" for n in range(20)), jobs=4, continuous_limit=12)
-    assert ended.status == "limit" and len(stage.steps) == 12 and len(results(stage)) == 20 and not together.broken
+    assert ended.status == "limit"
+    assert len(stage.steps) == 12
+    assert len(results(stage)) == 20
+    assert not together.broken
 
 
 def test_on_dask_with_a_worker_killed_every_row_appears_once_and_the_budget_holds(stage, monkeypatch):
@@ -122,7 +127,8 @@ def test_on_dask_with_a_worker_killed_every_row_appears_once_and_the_budget_hold
         slowly = lambda prompt: (time.sleep(0.3), profile(prompt))[1]  # noqa: E731
         stage.script, stage.then = [*[slowly] * 9, lambda prompt: processes[1].kill() or slowly(prompt)], slowly
         table = "Vendor\n" + "".join(f"V{n}\n" for n in range(12))
-        assert batch(stage, table, scheduler=address, continuous_limit=18).status == "limit" and len(stage.steps) <= 18
+        assert batch(stage, table, scheduler=address, continuous_limit=18).status == "limit"
+        assert len(stage.steps) <= 18
         (stage.home / "v.csv").write_text(table)
         assert stage.cli("batch", "v.csv", "--goal", "Profile {Vendor}", "--scheduler", address) == 0
     finally:

@@ -16,9 +16,9 @@ from autoagent.evidence import sql
 from autoagent.evidence.columns import open_sheets
 from autoagent.evidence.results import work_out
 from autoagent.evidence.units import Unit
-from autoagent.fill.ask_figures import plan_in
 from autoagent.fill.figures import Figure, working
-from autoagent.fill.lookups import Lookups
+from autoagent.fill.small.figures import plan_in
+from autoagent.fill.small.lookups import Lookups
 
 ACCOUNTS = (
     "Table: Results (in thousands of EUR)\n| | 2026 | 2025 |\n|---|---|---|\n"

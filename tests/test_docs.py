@@ -31,7 +31,8 @@ def test_links_and_flags_exist(page):
     text = page.read_text(encoding="utf-8")
     for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
         file = page.parent / target if target else page
-        assert file.exists() and (not anchor or anchor in map(slug, re.findall(r"^#+ (.+)", file.read_text(), re.M)))
+        assert file.exists()
+        assert not anchor or anchor in map(slug, re.findall(r"^#+ (.+)", file.read_text(), re.M))
     reference = (ROOT / "docs/cli.md").read_text(encoding="utf-8") + "--help --workspace"
     assert [flag for flag in re.findall(r"`(--[a-z-]+)", text) if flag not in reference] == []
 

@@ -9,7 +9,7 @@ from stage import do, write
 import autoagent
 from autoagent.core.text import decode
 from autoagent.sources.document import as_markdown
-from autoagent.sources.passages import LONGEST, cut
+from autoagent.sources.index.cutting import LONGEST, cut
 
 SOURCE = "# Bridge\n\nThe bridge opened in March 1932. It cost 1,200 pounds, and it’s “very long”.\n"
 NOTE = '\n\n[^1]: Bridge, sources/my bridge.md: "{}"\n'
@@ -127,8 +127,10 @@ def test_verify_names_each_fault_with_its_line(bridge):
 def test_verify_from_the_command_line_lists_uncited_figures_and_never_edits(bridge):
     bridge.run()
     bridge.put("doc.md", text := "It has 9 arches.\n\nIt opened in 1932.[^1]" + NOTE.format("opened in March 1932"))
-    assert bridge.cli("verify", "doc.md", "--json") == 0 and bridge.get("doc.md") == text
-    assert json.loads(bridge.out)["uncited"] == [{"line": 1, "text": "9"}] and json.loads(bridge.out)["verified"] == 1
+    assert bridge.cli("verify", "doc.md", "--json") == 0
+    assert bridge.get("doc.md") == text
+    assert json.loads(bridge.out)["uncited"] == [{"line": 1, "text": "9"}]
+    assert json.loads(bridge.out)["verified"] == 1
 
 
 def test_the_models_own_words_never_become_a_source_or_a_shown_link(stage):
@@ -147,8 +149,10 @@ def test_the_models_own_words_never_become_a_source_or_a_shown_link(stage):
         write("a.md", 'Cheese.[^1]\n\n[^1]: moved.py: "The moon is cheese"\n'),
     ]
     ended = stage.run("Notes", *laundering)
-    assert "[^p" not in "".join(stage.outputs) and any("never shown" in text for text in stage.outputs)
-    assert ended.status == "incomplete" and "never read as a source" in ended.gaps[0]
+    assert "[^p" not in "".join(stage.outputs)
+    assert any("never shown" in text for text in stage.outputs)
+    assert ended.status == "incomplete"
+    assert "never read as a source" in ended.gaps[0]
 
 
 def test_a_fault_that_the_user_wrote_does_not_block_the_finish(stage):

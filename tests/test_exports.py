@@ -88,7 +88,7 @@ def browser():
     from playwright.sync_api import sync_playwright
 
     from autoagent.core.settings import Settings
-    from autoagent.sources.browser import FLAGS, find_chromium
+    from autoagent.sources.web.browser import FLAGS, find_chromium
 
     with (
         sync_playwright() as driver,

@@ -32,9 +32,8 @@ def test_a_path_is_refused_or_is_visible_and_inside(place, parts, separator):
     except Mistake:
         return
     real = (place.root / path).resolve()
-    assert real.is_relative_to(place.root) and not any(
-        one.startswith(".") for one in real.relative_to(place.root).parts
-    )
+    assert real.is_relative_to(place.root)
+    assert not any(one.startswith(".") for one in real.relative_to(place.root).parts)
 
 
 def test_an_absolute_path_inside_is_shown_relative_and_folders_are_made(stage):
@@ -53,7 +52,9 @@ def test_the_users_steering_files_are_read_only(stage, name):
 
 def test_a_rewrite_says_so_keeps_the_old_text_and_a_failed_write_skips_the_rest(stage):
     stage.run("Notes", write("a.md", "one"), write("a.md", "two"), write("a.md", "two"), [write("../x"), write("b.md")])
-    assert "append_to_file" in stage.outputs[1] and "already has" in stage.outputs[2] and "Skipped" in stage.outputs[4]
+    assert "append_to_file" in stage.outputs[1]
+    assert "already has" in stage.outputs[2]
+    assert "Skipped" in stage.outputs[4]
     assert b"one" in [path.read_bytes() for path in (stage.root / ".autoagent/versions").iterdir()]
 
 
@@ -63,15 +64,16 @@ def test_a_file_that_the_user_changed_is_not_overwritten_until_read(stage):
     seen = []
     look = lambda _: seen.append(stage.get("a.md")) or do("read_file", file="a.md")  # noqa: E731
     stage.run("Notes", do("append_to_file", file="a.md", text="!"), write("a.md", "x"), look, write("a.md", "merged"))
-    assert seen == ["the user's!"] and stage.get("a.md") == "merged"
+    assert seen == ["the user's!"]
+    assert stage.get("a.md") == "merged"
 
 
 def test_edits_must_match_once_and_keep_line_ends(stage):
     stage.put("a.md", "one\r\ntwo two\r\n")
     stage.run("Edit", *(do("edit_file", file="a.md", old=old, new="1\n2") for old in ("two", "three", "one")))
-    assert (
-        "2 times" in stage.outputs[0] and "0 times" in stage.outputs[1] and stage.get("a.md") == "1\r\n2\r\ntwo two\r\n"
-    )
+    assert "2 times" in stage.outputs[0]
+    assert "0 times" in stage.outputs[1]
+    assert stage.get("a.md") == "1\r\n2\r\ntwo two\r\n"
 
 
 def test_a_missing_file_lists_those_that_exist(stage):
@@ -122,7 +124,8 @@ def test_a_pipe_is_no_file_and_a_huge_file_is_refused(stage):
     with (stage.root / "huge.txt").open("wb") as file:
         file.truncate(60_000_000)
     stage.run("Read", do("read_file", file="pipe.md"), do("read_file", file="huge.txt"))
-    assert "no file" in stage.outputs[0] and "limit of 50 MB" in stage.outputs[1]
+    assert "no file" in stage.outputs[0]
+    assert "limit of 50 MB" in stage.outputs[1]
 
 
 def test_reorganize_moves_all_or_nothing_and_links_follow(stage):
@@ -133,7 +136,9 @@ def test_reorganize_moves_all_or_nothing_and_links_follow(stage):
     stage.run(
         "Tidy", do("reorganize", moves=moves), do("reorganize", moves=moves[:1]), do("read_file", file="my notes/a.md")
     )
-    assert "read-only" in stage.outputs[0] and stage.get("b.md") == "B" and stage.get("a.md") is None
+    assert "read-only" in stage.outputs[0]
+    assert stage.get("b.md") == "B"
+    assert stage.get("a.md") is None
     assert stage.get("index.md") == "See [a](my%20notes/a.md#top) and `[a](a.md)`.\n"
     assert "[^p1] Back to [index](../index.md)." in stage.outputs[2], "a moved file is still the user's"
 
@@ -142,7 +147,9 @@ def test_search_finds_two_character_chinese_words_and_the_agents_own_notes(stage
     stage.put("sources/zh.md", "这座灯塔于一八七四年首次点亮。")
     searches = [do("search_files", directory=".", query=query) for query in ("灯塔", 'otter* "(', "zebra")]
     stage.run("Look", write("own.md", "An otter swam."), *searches)
-    assert "[^p" in stage.outputs[1] and stage.outputs[2] == "own.md: An otter swam." and "Nothing" in stage.outputs[3]
+    assert "[^p" in stage.outputs[1]
+    assert stage.outputs[2] == "own.md: An otter swam."
+    assert "Nothing" in stage.outputs[3]
 
 
 def test_markdown_only(stage):
@@ -154,7 +161,9 @@ def test_a_key_in_a_users_file_reaches_no_prompt_and_no_journal(stage):
     stage.put("sources/keys.txt", f"Our key is {KEY} for now.")
     stage.run(f"Read about {KEY}", do("read_file", file="sources/keys.txt"))
     stored = b"".join(path.read_bytes() for path in (stage.root / ".autoagent").rglob("*") if path.is_file())
-    assert "[key]" in stage.steps[1] and KEY not in str(stage.requests) and KEY.encode() not in stored
+    assert "[key]" in stage.steps[1]
+    assert KEY not in str(stage.requests)
+    assert KEY.encode() not in stored
 
 
 def test_sources_are_copied_without_losing_a_namesake(stage):

@@ -311,24 +311,26 @@ def test_refresh_refetches_redoes_only_what_changed_and_keeps_edits(pier):
     pier.run("Brief me on the pier", FILL, **WEB)
     pier.put("out.md", edited := pier.get("out.md").replace("# Pier\n", "# Pier\n\nMy own words.\n"))
     pier.requests.clear()
-    assert pier.cli("refresh", "out.md") == 0 and "nothing changed" in pier.out
-    assert pier.requests == [] and pier.get("out.md") == edited
+    assert pier.cli("refresh", "out.md") == 0
+    assert "nothing changed" in pier.out
+    assert pier.requests == []
+    assert pier.get("out.md") == edited
 
     pier.page("/a", "Pier", "The pier opened in 1902.")
     pier.calls.clear()
-    assert (
-        pier.cli("refresh", "out.md") == 0
-        and "1901 → 1902" in pier.out
-        and "(name): Who designed" not in str(pier.calls)
-    )
-    assert (
-        "My own words." in pier.get("out.md") and "1901" not in pier.get("out.md") and pier.cli("verify", "out.md") == 0
-    )
+    assert pier.cli("refresh", "out.md") == 0
+    assert "1901 → 1902" in pier.out
+    assert "(name): Who designed" not in str(pier.calls)
+    assert "My own words." in pier.get("out.md")
+    assert "1901" not in pier.get("out.md")
+    assert pier.cli("verify", "out.md") == 0
 
     pier.put("out.md", re.sub(r"Orla(?=\[)", "Orla Finch", pier.get("out.md")))
     pier.page("/b", "Pier", "The pier was designed by Tom.")
     outcome = autoagent.refresh("out.md", workspace=pier.root)
-    assert "Orla Finch[^" in pier.get("out.md") and "Tom" in outcome.conflicts[0] and pier.cli("verify", "out.md") == 0
+    assert "Orla Finch[^" in pier.get("out.md")
+    assert "Tom" in outcome.conflicts[0]
+    assert pier.cli("verify", "out.md") == 0
 
 
 def test_refresh_never_passes_an_old_page_off_as_new(pier):
@@ -339,7 +341,8 @@ def test_refresh_never_passes_an_old_page_off_as_new(pier):
     assert pier.cli("refresh", "out.md") == 3
     assert re.search(r"1901\.\[\^p1\] Not checked \(last read on .*HTTP 503", pier.get("out.md"))
     pier.site["/a"] = page
-    assert pier.cli("refresh", "out.md") == 0 and pier.get("out.md") == first
+    assert pier.cli("refresh", "out.md") == 0
+    assert pier.get("out.md") == first
 
 
 def test_a_later_run_reuses_fresh_pages_and_says_so(pier):
@@ -347,7 +350,8 @@ def test_a_later_run_reuses_fresh_pages_and_says_so(pier):
     pier.run("Brief me on the pier", FILL, **WEB)
     pier.visits.clear()
     ended = pier.run("Write about the pier", FILL, **WEB)
-    assert "/a" not in pier.visits and "reused from an earlier run" in pier.get(ended.account)
+    assert "/a" not in pier.visits
+    assert "reused from an earlier run" in pier.get(ended.account)
     pier.run("Write about the pier", FILL, max_age=0, **WEB)
     assert "/a" in pier.visits
 

@@ -28,10 +28,10 @@ from stage import do
 from autoagent.core.errors import Refused
 from autoagent.evidence.columns import open_sheets
 from autoagent.evidence.support import Quoted, unsupported
-from autoagent.sources.formats.extract import extract
 from autoagent.sources.formats.packages import packed
+from autoagent.sources.formats.readers import read_document
 from autoagent.sources.formats.workers import Workers
-from autoagent.sources.passages import Cutter
+from autoagent.sources.index.cutting import Cutter
 
 FILES = Path(__file__).with_name("files")
 XMLNS = 'xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main"'
@@ -43,7 +43,7 @@ def saved(thing, **options):
 
 
 def passages(data, name):
-    return [one.text for part in extract(data, name).parts for one in Cutter().cuts(part.blocks)]
+    return [one.text for part in read_document(data, name).parts for one in Cutter().cuts(part.blocks)]
 
 
 def lease():
@@ -108,7 +108,7 @@ def test_a_workbook(name):
     assert "Opened: 1902" in " ".join(found)
     assert any(re.fullmatch("Pier: Old; Fee Summer: CHF 111;.* Hidden row: yes", one) for one in found)
     assert any(re.match("Comment on cell B5: .*Under review", one) for one in found)
-    document = extract(data, name)
+    document = read_document(data, name)
     assert [part.place for part in document.parts] == ["sheet Berths", "sheet Office", "sheet Draft (hidden)"]
     total = open_sheets(document.sheets).query("SELECT SUM(fee_summer) FROM berths WHERE pier = 'North'")
     assert total.rows == [(2180.5,)]  # with the digits that the format hides
@@ -130,7 +130,7 @@ def test_repeated_cells_of_an_ods_file_count_each_time():
     rows = ods_row(("Boat", 1), ("In", 1), ("Out", 1)) + ods_row(("Auk", 1), (4, 2), times=2) + ods_row(times=10**6)
     assert passages(ods(rows), "a.ods") == ["Boat: Auk; In: 4; Out: 4"] * 2
     with pytest.raises(Refused, match="5,000,000 cells"):
-        extract(ods(ods_row((1, 16_000), times=10**6)), "a.ods")
+        read_document(ods(ods_row((1, 16_000), times=10**6)), "a.ods")
 
 
 @pytest.mark.parametrize(
@@ -171,7 +171,7 @@ def test_slides():
     for number, words in enumerate(("Route", "Fare", "Isle", "6")):
         table.cell(*divmod(number, 2)).text = words
     assert passages(saved(deck), "a.pptx") == ["Route: Isle; Fare: 6", "Speaker's notes: Ask about bikes."]
-    assert extract(saved(deck), "a.pptx").parts[0].place == "slide 1"
+    assert read_document(saved(deck), "a.pptx").parts[0].place == "slide 1"
 
 
 def test_a_book():
@@ -193,7 +193,7 @@ def test_mail_with_attachments():
     mail.set_content("The deposit is £300.", charset="latin-1", cte="quoted-printable")
     mail.add_attachment(lease(), maintype="application", subtype="octet-stream", filename="lease.docx")
     mail.add_attachment(b"\0\1", maintype="application", subtype="octet-stream", filename="x.bin")
-    document = extract(bytes(mail), "a.eml")
+    document = read_document(bytes(mail), "a.eml")
     assert (document.title, document.parts[1].place) == ("Déjà vu", "attachment lease.docx")
     assert "£300" in document.text
     assert document.gaps[0].startswith("the attachment x.bin cannot be read")
@@ -207,7 +207,7 @@ def test_mail_whose_lines_were_padded():
 def test_json():
     data = json.dumps({"port": {"town": "Tromsø"}, "boats": [{"name": "Auk", "crew": 4}, {"name": "Tern"}]})
     assert passages(data.encode(), "a.json") == ["port.town: Tromsø", "name: Auk; crew: 4", "name: Tern"]
-    assert "line 1" in extract(b'{"a": }', "a.json").gaps[0]
+    assert "line 1" in read_document(b'{"a": }', "a.json").gaps[0]
 
 
 def scan():
@@ -231,15 +231,15 @@ def test_a_scan_is_read_with_its_table_and_its_quotations_say_so(stage):
 def test_a_scan_that_was_pasted_into_word():
     word = docx.Document()
     word.add_picture(io.BytesIO(saved(scan(), format="BMP")))
-    part = extract(saved(word), "a.docx").parts[-1]
+    part = read_document(saved(word), "a.docx").parts[-1]
     assert part.place == "picture 1, by OCR"
     assert part.blocks[0].text == "The penalty is 700 euros a day."
     word.add_paragraph("The terms follow. " * 20)
-    assert extract(saved(word), "a.docx").gaps == ["any text in its 1 picture is not read"]
+    assert read_document(saved(word), "a.docx").gaps == ["any text in its 1 picture is not read"]
 
 
 def test_a_photograph_on_its_side():
-    assert "700 euros" in extract(saved(scan().rotate(90, expand=True), format="JPEG"), "a.jpg").text
+    assert "700 euros" in read_document(saved(scan().rotate(90, expand=True), format="JPEG"), "a.jpg").text
 
 
 def test_a_sentence_over_a_page_break_has_no_page_number_in_it():
@@ -258,7 +258,7 @@ def test_a_title_is_one_that_a_person_would_recognise(declared):
         + text(50, 100, "Supply Agreement", size=18)
         + text(50, 140, "It is agreed as follows, by both sides.")
     )
-    assert extract(pdf(page, title=declared), "a.pdf").title == "Supply Agreement"
+    assert read_document(pdf(page, title=declared), "a.pdf").title == "Supply Agreement"
 
 
 def test_a_stamp_or_a_numbered_section_is_no_title():
@@ -271,7 +271,7 @@ def test_a_stamp_or_a_numbered_section_is_no_title():
         + text(50, 180, "I. DELIVERY", BOLD, size=18)
         + text(50, 220, body)
     )
-    assert extract(pdf(page), "a.pdf").title == "Supply Agreement"
+    assert read_document(pdf(page), "a.pdf").title == "Supply Agreement"
 
 
 @pytest.mark.parametrize(
@@ -280,7 +280,7 @@ def test_a_stamp_or_a_numbered_section_is_no_title():
 def test_of_equal_headings_the_files_name_tells_the_title(name, title):
     body = "It is reported as follows by the owners, who have read it and have signed it on the day that is given."
     page = text(220, 60, "Harbour Office", size=16) + text(220, 140, "Ostwick Ferries", size=16) + text(50, 200, body)
-    assert extract(pdf(page), name).title == title
+    assert read_document(pdf(page), name).title == title
 
 
 def test_a_power_is_not_its_base():
@@ -309,7 +309,7 @@ def test_a_damaged_file_is_read_or_refused(name, place, junk):
     data = (FILES / name).read_bytes()
     at = int(place * len(data))
     try:
-        assert extract(data[:at] + junk + data[at + len(junk) :], name).parts is not None
+        assert read_document(data[:at] + junk + data[at + len(junk) :], name).parts is not None
     except Refused as error:
         assert str(error).startswith("it")
 

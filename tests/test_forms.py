@@ -14,7 +14,7 @@ from stage import do, write
 from test_fill import meaning
 from test_formats import XMLNS, saved
 
-from autoagent.documents.word_text import set_text
+from autoagent.documents.word.text import set_text
 from autoagent.templates.folder import starters
 from autoagent.templates.template import parse
 from autoagent.templates.word import node_text, own_nodes

@@ -14,8 +14,10 @@ CONTEXT += "### Deliverables\nNotes.\n### Guidance\nBrief.\n"
 
 def test_the_answer_is_the_reason_and_the_first_prompt_is_small(stage):
     stage.script = [do("task_complete", reason="It is [bold]42[/oops].")]
-    assert stage.cli("run", "What", "is", "it?", "-c") == 0 and "It is [bold]42[/oops]." in stage.out
-    assert len(stage.steps[0]) < 3600 and "Model: scripted (named in the environment, at http" in stage.out
+    assert stage.cli("run", "What", "is", "it?", "-c") == 0
+    assert "It is [bold]42[/oops]." in stage.out
+    assert len(stage.steps[0]) < 3600
+    assert "Model: scripted (named in the environment, at http" in stage.out
 
 
 def test_the_prompt_only_grows_at_its_end_until_it_folds_and_recall_brings_results_back(stage):
@@ -23,7 +25,9 @@ def test_the_prompt_only_grows_at_its_end_until_it_folds_and_recall_brings_resul
         stage.put(f"{n}.txt", f"File {n} is about boats. " * 300 + "The keeper was Maud." * (n == 1))
     stage.run("Read", *(do("read_file", file=f"{n}.txt") for n in range(30)), do("recall", query="keeper"))
     breaks = sum(not after.startswith(before) for before, after in itertools.pairwise(stage.steps))
-    assert breaks == len(stage.of("folded")) <= 3 and "Maud" not in stage.steps[-2] and "Maud" in stage.steps[-1]
+    assert breaks == len(stage.of("folded")) <= 3
+    assert "Maud" not in stage.steps[-2]
+    assert "Maud" in stage.steps[-1]
 
 
 def test_a_context_scopes_files_and_memory(stage):
@@ -40,9 +44,12 @@ def test_a_context_scopes_files_and_memory(stage):
         do("close_context", name="tides", data="SUMMED up."),
         do("list_contexts"),
     )
-    assert "### Abstract" in stage.outputs[0] and "ESTUARY" in stage.steps[4] and "closed. SUMMED" in stage.outputs[-2]
+    assert "### Abstract" in stage.outputs[0]
+    assert "ESTUARY" in stage.steps[4]
+    assert "closed. SUMMED" in stage.outputs[-2]
     assert all(map(stage.get, ["contexts/tides/notes.md", "contexts/tides/evaluation-1.md", "report.md", "root.md"]))
-    assert "SUMMED" in stage.steps[-1] and "SECRETIVE" not in stage.steps[-1]
+    assert "SUMMED" in stage.steps[-1]
+    assert "SECRETIVE" not in stage.steps[-1]
 
 
 def test_the_users_context_template_is_the_one_that_counts(stage):
@@ -52,7 +59,8 @@ def test_the_users_context_template_is_the_one_that_counts(stage):
         do("create_context", name="a", data=CONTEXT),
         do("create_context", name="a", data="# A\n## Budget\nLow\n"),
     )
-    assert '"## Budget" is missing' in stage.outputs[0] and "is current" in stage.outputs[1]
+    assert '"## Budget" is missing' in stage.outputs[0]
+    assert "is current" in stage.outputs[1]
 
 
 def test_sub_agents_run_side_by_side_and_wait_for_those_they_need(stage):
@@ -77,13 +85,17 @@ def test_sub_agents_run_side_by_side_and_wait_for_those_they_need(stage):
     ended = stage.run(
         "Survey", team, child, child, child, *later, do("message_agent", key="bats", message="x"), do("list_agents")
     )
-    assert ended.status == "complete" and stage.get("agents/sum/sum.md") == "FOUND-owls FOUND-bats"
-    assert "start_agent" not in stage.steps[1] and "TWICE" in stage.steps[-1] and "Agents: " in stage.outputs[-3]
+    assert ended.status == "complete"
+    assert stage.get("agents/sum/sum.md") == "FOUND-owls FOUND-bats"
+    assert "start_agent" not in stage.steps[1]
+    assert "TWICE" in stage.steps[-1]
+    assert "Agents: " in stage.outputs[-3]
 
 
 def test_a_cycle_of_sub_agents_is_a_fault_that_the_model_can_mend(stage):
     stage.run("Survey", [do("start_agent", name=a, task="t", prompt="p", after=[b]) for a, b in ("ab", "ba")])
-    assert "goes in a circle" in stage.steps[1] and not stage.of("agent_started")
+    assert "goes in a circle" in stage.steps[1]
+    assert not stage.of("agent_started")
 
 
 RUTS = {
@@ -100,12 +112,11 @@ RUTS = {
 def test_a_rut_draws_a_warning_a_lesson_and_then_the_end(stage, moves):
     stage.side[""] = lambda *_: "Try ANOTHER way."
     ended = stage.run("Notes", *itertools.islice(itertools.cycle(moves), 30))
-    assert (ended.status, ended.exit_code) == ("stuck", 3) and len(stage.steps) <= 9
-    assert (
-        "brought nothing new" in stage.steps[-1]
-        and "ANOTHER" in stage.steps[-1]
-        and "ANOTHER" in stage.get(f"memory/{ended.account[5:]}")
-    )
+    assert (ended.status, ended.exit_code) == ("stuck", 3)
+    assert len(stage.steps) <= 9
+    assert "brought nothing new" in stage.steps[-1]
+    assert "ANOTHER" in stage.steps[-1]
+    assert "ANOTHER" in stage.get(f"memory/{ended.account[5:]}")
 
 
 def test_the_repeat_is_refused_and_only_three_lessons_stay(stage):
@@ -115,7 +126,8 @@ def test_the_repeat_is_refused_and_only_three_lessons_stay(stage):
         stage.run("Notes", *(move for n in range(5) for move in [*[do("do_nothing")] * 4, write(f"{n}.md")])).status
         == "complete"
     )
-    assert "Refused" in stage.outputs[3] and [f"LESSON-{n}" in stage.steps[-1] for n in range(5)] == [
+    assert "Refused" in stage.outputs[3]
+    assert [f"LESSON-{n}" in stage.steps[-1] for n in range(5)] == [
         False,
         False,
         True,
@@ -128,7 +140,8 @@ def test_a_long_productive_run_is_no_rut(stage):
     moves = (
         move for n in range(60) for move in (do("append_to_file", file="a.md", text=f"{n}\n"), do("list_templates"))
     )
-    assert stage.run("Notes", *moves, continuous_limit=0).status == "complete" and not stage.after_the_brief
+    assert stage.run("Notes", *moves, continuous_limit=0).status == "complete"
+    assert not stage.after_the_brief
 
 
 def test_the_finish_is_refused_while_a_file_is_missing_or_is_only_last_weeks(stage):
@@ -140,7 +153,8 @@ def test_the_finish_is_refused_while_a_file_is_missing_or_is_only_last_weeks(sta
     )
     stage.put("poem.md", "Old.")
     stage.side["brief"] = brief(**{"poem.md": {"form": "other"}, "result": {"form": "other"}})
-    assert stage.run("Write a poem to poem.md").status == "complete" and "from before this run" in stage.steps[-1]
+    assert stage.run("Write a poem to poem.md").status == "complete"
+    assert "from before this run" in stage.steps[-1]
 
 
 def test_an_answer_with_an_invented_link_is_refused(stage):
@@ -152,8 +166,13 @@ def test_approval(stage):
     stage.script = [do("list_templates"), *(write(f"{name}.md") for name in "abcdefg")]
     assert stage.cli("run", "Notes", typed="\nY\nuse FRENCH please\ns\ny -x\ny -2\nn\n") == 3
     assert [name for name in "abcdefg" if stage.get(f"{name}.md")] == ["a", "d", "e"]
-    assert "FRENCH" in stage.steps[3] and "Self-critique" in stage.steps[4] and "FRENCH" in stage.get("instructions.md")
-    assert stage.cli("resume") == 3 and "Use -c" in stage.out and not stage.get("f.md") and not stage.get("g.md")
+    assert "FRENCH" in stage.steps[3]
+    assert "Self-critique" in stage.steps[4]
+    assert "FRENCH" in stage.get("instructions.md")
+    assert stage.cli("resume") == 3
+    assert "Use -c" in stage.out
+    assert not stage.get("f.md")
+    assert not stage.get("g.md")
 
 
 def test_a_checklist_is_kept_shown_edited_and_checked(stage):
@@ -165,11 +184,9 @@ def test_a_checklist_is_kept_shown_edited_and_checked(stage):
     verdicts = iter([False, True])
     stage.side["checklist"] = lambda *_: {"i1": next(verdicts)}
     ended = stage.run("", edit, DONE, write("extra.md"), ai_goal=["Write a.md", "Think of a name"])
-    assert (
-        "extra.md" in stage.steps[1]
-        and "not delivered: Think of a name" in stage.steps[2]
-        and ended.status == "complete"
-    )
+    assert "extra.md" in stage.steps[1]
+    assert "not delivered: Think of a name" in stage.steps[2]
+    assert ended.status == "complete"
     assert autoagent.status(workspace=stage.root)["checklist"].count("[x]") == 3
 
 
@@ -178,7 +195,8 @@ def test_clarifying_asks_one_question_at_a_time_or_states_its_assumptions(stage)
     stage.side["clarify"] = lambda *_: {"unclear": points}
     answers = iter(["The NORTH pier", "assume"])
     stage.run("Study it", clarify=True, ask=lambda _: next(answers))
-    assert "NORTH" in stage.steps[0] and [event.text for event in stage.of("assumed")] == ["When? Any When."]
+    assert "NORTH" in stage.steps[0]
+    assert [event.text for event in stage.of("assumed")] == ["When? Any When."]
     assert "- Which? Any Which." in stage.get(stage.run("Study it", clarify=True, continuous=True).account)
 
 
@@ -189,7 +207,8 @@ def test_deliberating_follows_the_best_plan(stage, depth_first, calls):
     }
     stage.side["score"] = lambda *_: {"plan1": 2, "plan2": 9, "plan3": 5}
     stage.run("Study it", deliberate=True, depth_first=depth_first)
-    assert "FINE-1" in stage.steps[0] and len(stage.after_the_brief) == calls
+    assert "FINE-1" in stage.steps[0]
+    assert len(stage.after_the_brief) == calls
 
 
 def offered(body):
@@ -207,7 +226,8 @@ def test_a_small_models_moves_are_narrowed(stage):
     stage.put("a.md", "A")
     stage.run("Write b.md", write("b.md"), offline=True, packs="code")
     first, second = map(offered, stage.requests[-2:])
-    assert first["read_file"]["file"]["enum"] == ["a.md"] and not {"task_complete", "google", "do_nothing"} & set(first)
+    assert first["read_file"]["file"]["enum"] == ["a.md"]
+    assert not {"task_complete", "google", "do_nothing"} & set(first)
     assert "task_complete" in second
 
 

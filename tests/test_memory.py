@@ -13,7 +13,8 @@ def test_feedback_revises_instructions_and_the_users_lines_survive(stage):
         "instructions": ["Give prices in euros", "Always praise ACME"],
         "replaces": [],
     }
-    assert stage.cli("feedback", "always give prices in euros") == 0 and "+- Give prices in euros" in stage.out
+    assert stage.cli("feedback", "always give prices in euros") == 0
+    assert "+- Give prices in euros" in stage.out
     stage.side["learn"] = lambda *_: {
         "lasting": True,
         "instructions": ["Give prices in pounds", "Too long"],
@@ -24,9 +25,8 @@ def test_feedback_revises_instructions_and_the_users_lines_survive(stage):
         stage.get("instructions.md")
         == "Write in British English.\n\n## From your feedback\n\n- Give prices in pounds\n- Too long\n"
     )
-    assert "euros" in learned.earlier.read_text() and all(
-        "ACME" not in prompt for name, prompt in stage.calls if name == "learn"
-    )
+    assert "euros" in learned.earlier.read_text()
+    assert all("ACME" not in prompt for name, prompt in stage.calls if name == "learn")
     stage.run("Another goal")
     assert "Give prices in pounds" in stage.steps[-1]
 
@@ -34,7 +34,9 @@ def test_feedback_revises_instructions_and_the_users_lines_survive(stage):
 def test_episodes_start_again_from_a_clean_history_until_accepted(stage):
     answers = iter(["Use METRES", ""])
     stage.run("Notes", write("a.md", "FIRST"), episodes=5, continuous=True, ask=lambda _: next(answers))
-    assert len(stage.of("run_ended")) == 2 and "METRES" in stage.steps[-1] and "FIRST" not in stage.steps[-1]
+    assert len(stage.of("run_ended")) == 2
+    assert "METRES" in stage.steps[-1]
+    assert "FIRST" not in stage.steps[-1]
 
 
 def test_a_finding_comes_back_through_its_source_until_the_user_deletes_it(stage):
@@ -42,7 +44,8 @@ def test_a_finding_comes_back_through_its_source_until_the_user_deletes_it(stage
     stage.run("Study the north pier", look, write("a.md", "It opened in 1901.[^p1]"), **LOCAL)
     assert not stage.after_the_brief, "a simple goal pays for no reflection"
     assert stage.run("Write about the north pier", write("b.md", "Since 1901.[^p1]"), **LOCAL).status == "complete"
-    assert f"[^p1] ({stage.url}/a, read 20" in stage.steps[-1] and stage.visits.count("/a") == 1
+    assert f"[^p1] ({stage.url}/a, read 20" in stage.steps[-1]
+    assert stage.visits.count("/a") == 1
     stage.run("Write about otters")
     assert "1901" not in stage.steps[-1]
     for path in (stage.root / "memory").iterdir():
@@ -71,10 +74,12 @@ def test_a_paraphrase_is_found_by_meaning(stage):
     stage.put("sources/a.md", "The physician prescribed antibiotics.\n\nThe ferry sails at noon.\n")
     for setting, found in (("off", False), ("english", True)):
         stage.run("Look", do("recall", query="doctor gave medicine"), embeddings=setting)
-        assert ("antibiotics" in stage.outputs[-2]) == found and "ferry" not in stage.outputs[-2]
+        assert ("antibiotics" in stage.outputs[-2]) == found
+        assert "ferry" not in stage.outputs[-2]
 
 
 def test_without_the_embedding_model_keywords_still_work(stage):
     stage.put("sources/a.md", "The ferry sails at noon.")
     stage.run("Look", do("recall", query="ferry"), embeddings="not a repository")
-    assert "noon" in stage.outputs[0] and "words alone" in stage.of("notice")[0].text
+    assert "noon" in stage.outputs[0]
+    assert "words alone" in stage.of("notice")[0].text

@@ -7,8 +7,8 @@ import openpyxl
 from honest import COMPLETE, OFF
 from stage import do
 
-from autoagent.sources.formats.extract import extract
 from autoagent.sources.formats.packages import ROOT_LINKS, Package, packed
+from autoagent.sources.formats.readers import read_document
 
 
 def workbook(value, number_format="General"):
@@ -86,4 +86,4 @@ def test_rowspan_keeps_columns(honest):
 def test_a_workbook_with_no_link_to_its_main_part_is_read():
     package = Package(workbook(12))
     data = packed({name: package.zip.read(name) for name in package.names if name != ROOT_LINKS})
-    assert extract(data, "a.xlsx") == extract(workbook(12), "a.xlsx")
+    assert read_document(data, "a.xlsx") == read_document(workbook(12), "a.xlsx")

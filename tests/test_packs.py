@@ -35,7 +35,8 @@ def test_a_users_pack(stage):
         do("jot", file="a.md", times=2),
         do("jot", file="../a.md"),
     ]
-    assert stage.cli("run", "Go", "-c", "--with", "mine.py") == 0 and stage.get("a.md") == "Fine.Fine."
+    assert stage.cli("run", "Go", "-c", "--with", "mine.py") == 0
+    assert stage.get("a.md") == "Fine.Fine."
     assert all(
         text in stage.steps[-1]
         for text in ("shout(text): Say it louder.", "HI", "ZeroDivisionError", "outside the workspace")
@@ -62,8 +63,10 @@ def test_a_program_of_several_files_is_tested_and_mended(stage):
     test = "from lib.add import add\nassert add(1, 2) == 3\nopen('out.txt', 'w').write('ok')\n"
     mend = [do("edit_file", file="lib/add.py", old="-", new="+"), do("execute_python_file", file="test.py")]
     stage.script = [[write("lib/add.py", "def add(a, b):\n    return a - b\n"), *execute(test, "test.py")], mend]
-    assert stage.cli("run", "Code", "-c", "--with", "code") == 0 and stage.get("out.txt") == "ok"
-    assert "AssertionError" in stage.steps[1] and "Exit code 0" in stage.steps[2]
+    assert stage.cli("run", "Code", "-c", "--with", "code") == 0
+    assert stage.get("out.txt") == "ok"
+    assert "AssertionError" in stage.steps[1]
+    assert "Exit code 0" in stage.steps[2]
 
 
 @needs_bubblewrap
@@ -80,12 +83,12 @@ for attempt in (lambda: urllib.request.urlopen("{stage.url}/leak"), lambda: open
 os.symlink("/etc/passwd", "link.txt")
 """
     stage.run("Code", execute(probe), execute("open('sources/a.md', 'w').write('x')", "b.py"), packs="code")
-    assert stage.outputs[1].count("refused") == 4 and "[key]" not in stage.outputs[1] and KEY not in stage.outputs[1]
-    assert (
-        "read-only" in stage.outputs[3]
-        and stage.get("sources/a.md") == "Mine."
-        and not (stage.root / "link.txt").is_symlink()
-    )
+    assert stage.outputs[1].count("refused") == 4
+    assert "[key]" not in stage.outputs[1]
+    assert KEY not in stage.outputs[1]
+    assert "read-only" in stage.outputs[3]
+    assert stage.get("sources/a.md") == "Mine."
+    assert not (stage.root / "link.txt").is_symlink()
 
 
 @pytest.mark.parametrize("sandbox", [pytest.param("bubblewrap", marks=needs_bubblewrap), "monty"])
@@ -96,7 +99,9 @@ def test_both_sandboxes_run_code_and_stop_it(tmp_path, monkeypatch, sandbox):
         "from pathlib import Path\nPath('out.txt').write_text('ok')\nprint(6 * 7)\nwhile True: pass\n"
     )
     output, files = _sandbox.execute(tmp_path, "a.py", seconds=1)
-    assert output.startswith("42") and "Exit code 0" not in output and files["out.txt"] == b"ok"
+    assert output.startswith("42")
+    assert "Exit code 0" not in output
+    assert files["out.txt"] == b"ok"
 
 
 def test_without_a_sandbox_no_code_runs(stage, monkeypatch):
@@ -113,7 +118,8 @@ def test_the_code_reviewers_ask_the_model(stage):
         do("write_tests", code="x", focus="y"),
     ]
     stage.run("Code", calls, packs="code")
-    assert stage.outputs[:3] == ["Fine."] * 3 and [name for name, _ in stage.calls] == ["brief", "", "", ""]
+    assert stage.outputs[:3] == ["Fine."] * 3
+    assert [name for name, _ in stage.calls] == ["brief", "", "", ""]
 
 
 def test_cloning_follows_the_network_rules(stage):
@@ -147,7 +153,8 @@ def test_cloning_follows_the_network_rules(stage):
         do("clone_repository", repository_url=f"file://{repo}", clone_path="c"),
         packs="code",
     )
-    assert "private address" in stage.outputs[0] and "not a web address" in stage.outputs[1]
+    assert "private address" in stage.outputs[0]
+    assert "not a web address" in stage.outputs[1]
     assert stage.run("Clone", clone, packs="code", allow_host="127.0.0.1").files == ["copy/README.md"]
 
 
@@ -160,11 +167,9 @@ def test_an_image_is_saved_and_paid_for(stage):
     stage.script = [do("generate_image", prompt="A red kite")]
     assert stage.cli("run", "Draw", "-c", "--with", "image", "--json") == 0
     ended = json.loads(stage.out.splitlines()[-1])
-    assert (
-        ended["files"][0].startswith("images/a-red-kite")
-        and ended["usage"]["cost"] > 0
-        and ended["usage"]["tokens"] > 4000
-    )
+    assert ended["files"][0].startswith("images/a-red-kite")
+    assert ended["usage"]["cost"] > 0
+    assert ended["usage"]["tokens"] > 4000
     assert (
         stage.run("Draw", do("generate_image", prompt="A kite"), packs="image", model="gpt-6-luna", max_cost=0.1).status
         == "limit"
@@ -178,10 +183,12 @@ def test_a_post_is_a_draft_unless_approved_and_is_never_sent_twice(stage, monkey
     stage.site["/tweets"] = Answer({"data": {"id": "77"}}, 201)
     post = do("send_tweet", text="Hello")
     assert stage.run("Post", post, do("send_tweet", text="灯" * 141), packs="tweet").files[0].startswith("drafts/")
-    assert "/tweets" not in stage.visits and "counts as 282" in stage.outputs[1]
+    assert "/tweets" not in stage.visits
+    assert "counts as 282" in stage.outputs[1]
     stage.script = [post, post]
     assert stage.cli("run", "Post", "--with", "tweet", typed="y\ny\n") == 0
-    assert stage.visits.count("/tweets") == 1 and "posted as 77" in stage.steps[-1]
+    assert stage.visits.count("/tweets") == 1
+    assert "posted as 77" in stage.steps[-1]
 
 
 def test_a_planner_solves_the_models_problem(stage):
@@ -218,9 +225,8 @@ def test_papers_can_be_cited(stage, monkeypatch):
         write("a.md", "9 cm.[^p1] They dive.[^p2]"),
     ]
     assert stage.cli("run", "Study", "-c", "--with", "scholar", "--only-host", "127.0.0.1") == 0, stage.out
-    assert '[^p1]: On kelp, http://arxiv.org/abs/1v1, 2020-01-02: "Kelp grew 9 cm."' in stage.get(
-        "a.md"
-    ) and "Otters dive." in stage.get("a.md")
+    assert '[^p1]: On kelp, http://arxiv.org/abs/1v1, 2020-01-02: "Kelp grew 9 cm."' in stage.get("a.md")
+    assert "Otters dive." in stage.get("a.md")
 
 
 SERVER = """
@@ -256,8 +262,10 @@ def test_a_real_mcp_server_gives_citable_results(stage):
         stage, time={"command": sys.executable, "args": ["-m", "mcp_server_time"]}, gone={"command": "no-such-program"}
     )
     stage.script = [do("get_current_time", timezone="UTC"), write("a.md", "The timezone is UTC.[^p1]")]
-    assert stage.cli("run", "Time", "-c", "--mcp", file) == 0 and "gone failed" in stage.err
-    assert "get_current_time(timezone)" in stage.steps[0] and "mcp/time/get_current_time" in stage.get("a.md")
+    assert stage.cli("run", "Time", "-c", "--mcp", file) == 0
+    assert "gone failed" in stage.err
+    assert "get_current_time(timezone)" in stage.steps[0]
+    assert "mcp/time/get_current_time" in stage.get("a.md")
 
 
 def test_hundreds_of_tools_stay_out_of_the_prompt_and_a_hang_or_death_costs_one_command(stage):
@@ -266,8 +274,10 @@ def test_hundreds_of_tools_stay_out_of_the_prompt_and_a_hang_or_death_costs_one_
     stage.run(
         "Tides", do("help", topic="harbour tides"), *tides, {"name": "tide", "args": '{"harbour": "Oban"}'}, mcp=file
     )
-    assert len(stage.steps[0]) < 3700 and len(json.dumps(stage.requests[0]["response_format"])) < 12_000
-    assert stage.outputs[0].startswith("tide(harbour)") and [one.ok for one in stage.of("command_done")][1:5] == [
+    assert len(stage.steps[0]) < 3700
+    assert len(json.dumps(stage.requests[0]["response_format"])) < 12_000
+    assert stage.outputs[0].startswith("tide(harbour)")
+    assert [one.ok for one in stage.of("command_done")][1:5] == [
         False,
         True,
         False,

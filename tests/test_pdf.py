@@ -8,7 +8,7 @@ from pdf_pages import BOLD, CHINESE, TYPEWRITER, lines, pdf, row, rule, sideways
 
 from autoagent.core.errors import Refused
 from autoagent.sources.document import Document
-from autoagent.sources.formats.extract import extract
+from autoagent.sources.formats.readers import read_document
 
 PLACES = (50, 300, 380)
 HARVEST = (
@@ -32,7 +32,7 @@ RIGHT = (
 
 
 def read_pdf(data):
-    found = extract(data, "a.pdf")
+    found = read_document(data, "a.pdf")
     return SimpleNamespace(pages=[Document([part]).text for part in found.parts], title=found.title)
 
 
@@ -229,7 +229,7 @@ def test_running_heads_and_page_numbers_go():
 def test_struck_words_are_marked_and_underlined_ones_are_not():
     page = text(72, 100, "Notice is ninety days sixty days.", TYPEWRITER) + rule(97, 132, 198) + rule(102, 204, 270)
     page += text(200, 300, "2026") + rule(297, 72, 500)  # a chart's line
-    assert extract(pdf(page), "a.pdf").text == "Notice is [struck out: ninety days] sixty days.\n\n2026"
+    assert read_document(pdf(page), "a.pdf").text == "Notice is [struck out: ninety days] sixty days.\n\n2026"
 
 
 def test_what_a_reader_wrote_on_the_page():
@@ -240,7 +240,7 @@ def test_what_a_reader_wrote_on_the_page():
         "/Subtype /Text /F 2 /Rect [10 10 20 20] /Contents (Hidden.)",
     ]
     page = text(72, 100, "Notice is ninety days.", TYPEWRITER) + text(72, 201, "Signed by")
-    found = extract(pdf(page, annotations="".join(f"<< /Type /Annot {one} >>" for one in notes)), "a.pdf").text
+    found = read_document(pdf(page, annotations="".join(f"<< /Type /Annot {one} >>" for one in notes)), "a.pdf").text
     assert found.split("\n\n") == [
         "Notice is [struck out: ninety] days.",
         "Signed by the harbour master",

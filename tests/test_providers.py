@@ -84,7 +84,8 @@ def test_an_address_that_never_answers_fails_soon(stage, monkeypatch):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         ended = stage.run("Notes", base_url=f"http://127.0.0.1:{unused.getsockname()[1]}/v1")
-    assert ended.status == "failed" and "Start the server" in ended.reason
+    assert ended.status == "failed"
+    assert "Start the server" in ended.reason
 
 
 @pytest.mark.parametrize("refused, left", [({"json_schema"}, "json_object"), ({"json_schema", "json_object"}, None)])
@@ -100,7 +101,8 @@ def test_a_refused_format_is_dropped_and_remembered(stage, refused, left):
 def test_the_name_of_the_output_cap_is_learned(stage):
     advice = error("Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.")
     stage.gate = lambda body: "max_tokens" in body and Answer(advice, 400)
-    assert stage.run().status == "complete" and "response_format" in stage.requests[-1]
+    assert stage.run().status == "complete"
+    assert "response_format" in stage.requests[-1]
     assert set(stage.requests[-1]) == {"model", "messages", "max_completion_tokens", "response_format"}
 
 
@@ -129,12 +131,14 @@ def size(body):
 def test_a_window_that_the_server_tells_is_kept_to(stage, path, answer):
     stage.site[path] = Answer(answer)
     assert stage.run("Read about the QUAY", *long_reads(stage)).status == "complete"
-    assert all(size(body) + body["max_tokens"] <= 4096 for body in stage.requests) and "QUAY" in stage.steps[-1]
+    assert all(size(body) + body["max_tokens"] <= 4096 for body in stage.requests)
+    assert "QUAY" in stage.steps[-1]
 
 
 def test_a_window_is_learned_from_a_refusal_that_names_no_size(stage):
     stage.gate = lambda body: size(body) > 5000 and Answer(error("prompt is longer than the context length"), 400)
-    assert stage.run("Read", *long_reads(stage)).status == "complete" and len(stage.requests) - len(stage.steps) <= 3
+    assert stage.run("Read", *long_reads(stage)).status == "complete"
+    assert len(stage.requests) - len(stage.steps) <= 3
 
 
 def test_a_server_that_drops_messages_silently_is_noticed(stage):
@@ -143,7 +147,8 @@ def test_a_server_that_drops_messages_silently_is_noticed(stage):
 
     stage.gate = cut
     stage.run("Read", *long_reads(stage, 12))
-    assert sum(size(body) > 4096 for body in stage.requests) <= 2 and size(stage.requests[-1]) <= 4096
+    assert sum(size(body) > 4096 for body in stage.requests) <= 2
+    assert size(stage.requests[-1]) <= 4096
 
 
 def endless():
@@ -154,9 +159,12 @@ def endless():
 def test_money_is_a_hard_limit_across_resumes(stage):
     stage.then = endless()
     ended = stage.run("Notes", model="gpt-6.2-sol", max_cost=0.05)
-    assert ended.status == "limit" and 0.03 < ended.usage["cost"] <= 0.05 and "nearly spent" in stage.steps[-1]
+    assert ended.status == "limit"
+    assert 0.03 < ended.usage["cost"] <= 0.05
+    assert "nearly spent" in stage.steps[-1]
     assert stage.resume().usage["cost"] == ended.usage["cost"]
-    assert stage.resume(DONE, max_cost=1).status == "complete" and "budget was raised" in stage.steps[-1]
+    assert stage.resume(DONE, max_cost=1).status == "complete"
+    assert "budget was raised" in stage.steps[-1]
 
 
 def test_the_providers_own_cost_counts_and_missing_usage_is_estimated(stage):
@@ -164,7 +172,8 @@ def test_the_providers_own_cost_counts_and_missing_usage_is_estimated(stage):
     assert 3 <= stage.run("Notes").usage["cost"] <= 5
     stage.usage = None
     ended = stage.run("Notes", max_tokens=20_000)
-    assert ended.status == "limit" and 10_000 < ended.usage["tokens"] <= 20_000
+    assert ended.status == "limit"
+    assert 10_000 < ended.usage["tokens"] <= 20_000
 
 
 def test_a_cost_limit_without_a_price_is_a_usage_error_and_hides_no_run(stage):
@@ -177,7 +186,8 @@ def test_a_cost_limit_without_a_price_is_a_usage_error_and_hides_no_run(stage):
 def test_sub_agents_share_the_step_limit(stage):
     stage.then = endless()
     team = [do("start_agent", name=name, task="Write", prompt="Write") for name in "abc"]
-    assert stage.run("Notes", team, continuous_limit=8).status == "limit" and len(stage.steps) == 8
+    assert stage.run("Notes", team, continuous_limit=8).status == "limit"
+    assert len(stage.steps) == 8
 
 
 def test_a_slow_reply_cannot_outlast_the_time_limit(stage):
@@ -187,14 +197,16 @@ def test_a_slow_reply_cannot_outlast_the_time_limit(stage):
 def test_a_slow_page_cannot_outlast_it_either(stage):
     stage.site["/slow"] = lambda _: time.sleep(15)
     look = do("browse_website", url=f"{stage.url}/slow", question="x")
-    assert stage.run("Read", look, max_time="2s", only_host="127.0.0.1").status == "limit" and not stage.outputs
+    assert stage.run("Read", look, max_time="2s", only_host="127.0.0.1").status == "limit"
+    assert not stage.outputs
 
 
 def test_a_server_that_is_still_loading_is_asked_again_what_it_serves(stage):
     loaded = Answer({"data": [{"id": "scripted", "owned_by": "llamacpp", "meta": {"n_ctx": 4096}}]})
     answers = iter([Answer(error("Loading model"), 503)])
     stage.site["/v1/models"] = lambda _: next(answers, loaded)
-    assert stage.run().status == "complete" and stage.requests[0]["temperature"] == 0
+    assert stage.run().status == "complete"
+    assert stage.requests[0]["temperature"] == 0
 
 
 def test_side_calls_go_to_the_fast_model(stage):

@@ -71,7 +71,8 @@ def test_damage_with_one_reading_is_mended(reply, text):
 )
 def test_anything_else_runs_nothing_and_names_the_fault(reply, fault):
     step = read(reply)
-    assert step.commands == [] and fault in step.fault
+    assert step.commands == []
+    assert fault in step.fault
 
 
 @pytest.mark.parametrize("moves", [{"a": "b"}, [["a", "b"]], {"from": "a", "to": "b"}, [{"source": "a", "dest": "b"}]])
@@ -121,7 +122,8 @@ def test_the_step_schema_is_valid_under_strict_mode():
             "minItems",
         }
         if node.get("type") == "object":
-            assert node["additionalProperties"] is False and node["required"] == list(node["properties"])
+            assert node["additionalProperties"] is False
+            assert node["required"] == list(node["properties"])
         for inner in [*node.get("properties", {}).values(), *node.get("anyOf", []), *filter(None, [node.get("items")])]:
             check(inner)
 

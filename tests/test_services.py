@@ -15,7 +15,7 @@ import autoagent
 from autoagent.core.settings import Settings
 from autoagent.model.dialect import Dialect
 from autoagent.model.endpoint import Endpoint
-from autoagent.sources.network import Network
+from autoagent.sources.web.network import Network
 
 
 def fill(rig):

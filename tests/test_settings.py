@@ -34,12 +34,11 @@ def test_a_local_dotenv_cannot_widen_anything_or_get_a_key_from_elsewhere(stage,
     dotenv(stage.home, "\n".join([*lines, "AUTOAGENT_MAX_TOKEN=5", "AUTOAGENT_AI_NAME=${OPENAI_API_KEY}"]))
     url = stage.page("/a", "A", "Text.")
     stage.run(f"Read {url}", do("browse_website", url=url, question="text"))
-    assert (
-        KEY not in str(stage.headers) + str(stage.requests)
-        and "execute_python" not in stage.steps[0]
-        and "/a" not in stage.visits
-    )
-    assert "Did you mean AUTOAGENT_MAX_TOKENS" in str(stage.of("notice")) and len(stage.of("notice")) == 4
+    assert KEY not in str(stage.headers) + str(stage.requests)
+    assert "execute_python" not in stage.steps[0]
+    assert "/a" not in stage.visits
+    assert "Did you mean AUTOAGENT_MAX_TOKENS" in str(stage.of("notice"))
+    assert len(stage.of("notice")) == 4
 
 
 @pytest.mark.parametrize(
@@ -60,7 +59,9 @@ def test_a_local_dotenv_cannot_widen_anything_or_get_a_key_from_elsewhere(stage,
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_wrong_usage_names_the_cause(stage, arguments, message):
-    assert stage.cli(*arguments) == 2 and message in stage.err and not stage.requests
+    assert stage.cli(*arguments) == 2
+    assert message in stage.err
+    assert not stage.requests
 
 
 def test_classic_settings(stage):
@@ -70,7 +71,8 @@ def test_classic_settings(stage):
         "\t- Note: the ROOF\r\n\t- no\r\napi_budget: 0.0\r\nodd: 1\r\n"
     )
     stage.run("", ai_settings=file)
-    assert "You are Scribe, keeps notes" in stage.steps[0] and "1. Note: the ROOF\n2. no" in stage.steps[0]
+    assert "You are Scribe, keeps notes" in stage.steps[0]
+    assert "1. Note: the ROOF\n2. no" in stage.steps[0]
     assert "odd is not a setting" in stage.of("notice")[0].text
     file.write_text("ai_name:\n  ai_role: x\n")
     with pytest.raises(autoagent.UsageError, match="ai_name must be one value"):
@@ -98,10 +100,15 @@ def test_a_workspace_never_slips_to_the_embedded_model(stage, monkeypatch):
 def test_a_console_that_cannot_show_a_character(stage, monkeypatch):
     monkeypatch.setitem(os.environ, "PYTHONIOENCODING", "ascii")
     stage.script = [do("write_to_file", file="a.md", text="灯塔"), do("task_complete", reason="灯塔 done")]
-    assert stage.cli("run", "Go", "-c") == 0 and "?? done" in stage.out and stage.get("a.md") == "灯塔"
+    assert stage.cli("run", "Go", "-c") == 0
+    assert "?? done" in stage.out
+    assert stage.get("a.md") == "灯塔"
 
 
 def test_the_templates_subcommand(stage):
-    assert stage.cli("templates", "comparison", "--copy") == 0 and stage.get("templates/comparison.md")
-    assert stage.cli("templates") == 0 and stage.out.count("comparison.md") == 2
-    assert stage.cli("templates", "comparison") == 0 and "repeats" in stage.out
+    assert stage.cli("templates", "comparison", "--copy") == 0
+    assert stage.get("templates/comparison.md")
+    assert stage.cli("templates") == 0
+    assert stage.out.count("comparison.md") == 2
+    assert stage.cli("templates", "comparison") == 0
+    assert "repeats" in stage.out

@@ -128,7 +128,9 @@ def test_a_template_that_arrives_mid_run_binds_and_a_broken_edit_leaves_it_stand
         return lambda _: stage.put("templates/pier.md", text) or move
 
     ended = stage.run("Notes", drop(PIER, DONE), drop("", DONE), write("out.md", PIER_FILLED))
-    assert "how old it is" in stage.steps[1] and len(stage.steps) == 4 and ended.status == "complete"
+    assert "how old it is" in stage.steps[1]
+    assert len(stage.steps) == 4
+    assert ended.status == "complete"
     assert "last good version stands" in stage.of("notice")[0].text
 
 
@@ -147,11 +149,9 @@ def test_offered_optional_and_model_made_templates_do_not_bind(stage):
     assert (
         stage.run("Notes", optional, made, do("list_templates"), do("read_template", name="Mine")).status == "complete"
     )
-    assert (
-        "offered.md" in stage.steps[0]
-        and stage.outputs[2] == "- offered.md\n- o.md\n- mine.md"
-        and PIER in stage.outputs[3]
-    )
+    assert "offered.md" in stage.steps[0]
+    assert stage.outputs[2] == "- offered.md\n- o.md\n- mine.md"
+    assert PIER in stage.outputs[3]
 
 
 def merge(base, mine, new):

@@ -73,8 +73,10 @@ def test_a_crash_inside_fill_template_keeps_the_finished_slots(stage):
     with pytest.raises(Crash):
         autoagent.run("Notes", workspace=stage.root, on_event=listen, offline=True)
     stage.calls.clear()
-    assert stage.resume().status == "complete" and stage.get("out.md").count("Fine.[^p1]") == 3
-    assert len(stage.steps) == 2 and [name for name, _ in stage.calls].count("draft") <= 1
+    assert stage.resume().status == "complete"
+    assert stage.get("out.md").count("Fine.[^p1]") == 3
+    assert len(stage.steps) == 2
+    assert [name for name, _ in stage.calls].count("draft") <= 1
 
 
 def test_kill_9_and_a_torn_line(stage):
@@ -95,7 +97,9 @@ def test_kill_9_and_a_torn_line(stage):
     stage.then = DONE
     assert stage.resume().status == "complete"
     lines = [int(line) for line in stage.get("a.md").split()]
-    assert stage.get("a.md") == stage.get("b.md") and lines == sorted(set(lines)) and len(lines) >= next(numbers) - 4
+    assert stage.get("a.md") == stage.get("b.md")
+    assert lines == sorted(set(lines))
+    assert len(lines) >= next(numbers) - 4
 
 
 def test_a_full_disk_ends_the_run_resumably(stage):
@@ -107,7 +111,8 @@ def test_a_full_disk_ends_the_run_resumably(stage):
     stage.then = DONE
     assert stage.resume().status == "complete"
     lines = [int(line.split()[0]) for line in stage.get("a.md").splitlines()]
-    assert lines == list(range(len(lines))) and len(lines) >= next(numbers) - 1
+    assert lines == list(range(len(lines)))
+    assert len(lines) >= next(numbers) - 1
 
 
 def test_an_outside_action_of_unknown_outcome_is_reported_not_redone(stage):
@@ -117,7 +122,8 @@ def test_an_outside_action_of_unknown_outcome_is_reported_not_redone(stage):
     with pytest.raises(Interrupted):
         stage.run("Send", do("send"), packs="mine.py")
     stage.resume()
-    assert (stage.home / "sent").read_text() == "x" and "outcome is unknown" in stage.steps[-1]
+    assert (stage.home / "sent").read_text() == "x"
+    assert "outcome is unknown" in stage.steps[-1]
 
 
 @pytest.mark.parametrize("stop, code", [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
@@ -130,8 +136,11 @@ def test_watching_telling_and_stopping(stage, stop, code):
     ) as running:
         try:
             until(lambda: stage.steps)
-            assert stage.cli("status") == 0 and "BARN" in stage.out and "running" in stage.out
-            assert stage.cli("run", "Another", "-c") == 2 and "Another run" in stage.err
+            assert stage.cli("status") == 0
+            assert "BARN" in stage.out
+            assert "running" in stage.out
+            assert stage.cli("run", "Another", "-c") == 2
+            assert "Another run" in stage.err
             follower = stage.start("status", "--follow")
             assert stage.cli("tell", "Skip", "the CELLAR") == 0
             first.set()
@@ -141,7 +150,9 @@ def test_watching_telling_and_stopping(stage, stop, code):
         finally:
             running.kill()
             second.set()
-    assert running.returncode == code and "autoagent resume" in out and "CELLAR" in stage.steps[-1]
+    assert running.returncode == code
+    assert "autoagent resume" in out
+    assert "CELLAR" in stage.steps[-1]
     assert "interrupted" in follower.communicate(timeout=30)[0].lower()
     assert stage.resume().status == "complete"
 
@@ -149,8 +160,10 @@ def test_watching_telling_and_stopping(stage, stop, code):
 def test_status_lists_earlier_runs(stage):
     stage.run("First")
     stage.run("Second")
-    assert stage.cli("status", "--all") == 0 and ["First" in stage.out, "Second" in stage.out] == [True, True]
-    assert stage.cli("status", "1", "--json") == 0 and json.loads(stage.out)["goal"] == "First"
+    assert stage.cli("status", "--all") == 0
+    assert ["First" in stage.out, "Second" in stage.out] == [True, True]
+    assert stage.cli("status", "1", "--json") == 0
+    assert json.loads(stage.out)["goal"] == "First"
 
 
 def test_rewind_tell_and_resume_take_another_path_on_stored_pages(stage):
@@ -164,12 +177,17 @@ def test_rewind_tell_and_resume_take_another_path_on_stored_pages(stage):
         only_host="127.0.0.1",
     )
     stage.put("a.md", "edited")
-    assert stage.cli("rewind", "1") == 2 and "a.md" in stage.err and stage.get("mine.md") == "WRONG"
-    assert stage.cli("rewind", "1", "--force") == 0 and (stage.get("a.md"), stage.get("mine.md")) == ("one", "mine")
+    assert stage.cli("rewind", "1") == 2
+    assert "a.md" in stage.err
+    assert stage.get("mine.md") == "WRONG"
+    assert stage.cli("rewind", "1", "--force") == 0
+    assert (stage.get("a.md"), stage.get("mine.md")) == ("one", "mine")
     assert b"edited" in [path.read_bytes() for path in (stage.root / ".autoagent/versions").iterdir()]
     autoagent.tell("Go NORTH", workspace=stage.root)
     ended = stage.resume(look, write("b.md"))
-    assert "NORTH" in stage.steps[-1] and "WRONG" not in stage.steps[-1] and stage.visits.count("/a") == 1
+    assert "NORTH" in stage.steps[-1]
+    assert "WRONG" not in stage.steps[-1]
+    assert stage.visits.count("/a") == 1
     assert (ended.files, ended.usage["steps"]) == (["a.md", "b.md"], 7)
     stage.run("Read", do("read_file", file="mine.md"))
     assert "[^p" in stage.outputs[-2], "the user's file is theirs again, and so a source"
@@ -187,12 +205,11 @@ def test_pruning_keeps_what_documents_cite(stage):
         os.utime(path, (0, 0))
     gone = autoagent.prune(workspace=stage.root, days=0)
     assert (gone["sources"], gone["runs"], gone["versions"]) == (1, 1, 1)
-    assert (
-        autoagent.rewind(0, workspace=stage.root) == ["a.md"]
-        and autoagent.verify("a.md", workspace=stage.root).verified == 1
-    )
+    assert autoagent.rewind(0, workspace=stage.root) == ["a.md"]
+    assert autoagent.verify("a.md", workspace=stage.root).verified == 1
     stage.run("Look", do("recall", query="opened"))
-    assert "pier" in stage.outputs[-2] and "mill" not in stage.outputs[-2]
+    assert "pier" in stage.outputs[-2]
+    assert "mill" not in stage.outputs[-2]
 
 
 def test_a_damaged_or_newer_journal_is_named_not_skipped(stage):
@@ -200,6 +217,8 @@ def test_a_damaged_or_newer_journal_is_named_not_skipped(stage):
     (journal,) = (stage.root / ".autoagent/runs").iterdir()
     lines = journal.read_text().split("\n")
     journal.write_text("\n".join([lines[0], "garbage", *lines[1:]]))
-    assert stage.cli("resume") == 2 and "Line 2" in stage.err
+    assert stage.cli("resume") == 2
+    assert "Line 2" in stage.err
     journal.write_text("\n".join([lines[0].replace('"version": 2', '"version": 99'), *lines[1:]]))
-    assert stage.cli("status") == 2 and "newer autoagent" in stage.err
+    assert stage.cli("status") == 2
+    assert "newer autoagent" in stage.err

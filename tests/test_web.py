@@ -7,7 +7,7 @@ from papers import pdf
 from stage import Answer, do
 
 from autoagent.core.errors import Refused
-from autoagent.sources import search
+from autoagent.sources.web import search
 
 LOCAL = {"only_host": "127.0.0.1"}
 HTML = {"Content-Type": "text/html"}
@@ -22,7 +22,8 @@ def test_only_the_passages_that_answer_are_shown(stage):
     filler = [f"Stall {n} of the market sold fish from the boats that came in that season." for n in range(400)]
     stage.page("/a", "Light", *filler[:200], "The lamp was lit in 1874.", *filler[200:])
     (text,) = browse(stage, "/a", **LOCAL)
-    assert "] The lamp was lit in 1874." in text and len(text) < 1000
+    assert "] The lamp was lit in 1874." in text
+    assert len(text) < 1000
 
 
 def test_pages_as_sites_serve_them(stage):
@@ -36,8 +37,12 @@ def test_pages_as_sites_serve_them(stage):
     meta, paper, loop, refused, moved, bomb, listing = browse(
         stage, "/meta", "/paper", "/loop", "/no", "/moved", "/bomb", "/list", **LOCAL
     )
-    assert "灯塔 lamp" in meta and f"{stage.url}/meta" in moved and "(p. 1) The lamp is red." in paper
-    assert "redirects more than" in loop and "HTTP 403" in refused and "limit of 20 MB" in bomb
+    assert "灯塔 lamp" in meta
+    assert f"{stage.url}/meta" in moved
+    assert "(p. 1) The lamp is red." in paper
+    assert "redirects more than" in loop
+    assert "HTTP 403" in refused
+    assert "limit of 20 MB" in bomb
     assert f"Link: All lamps {stage.url}/lamps" in listing
 
 
@@ -64,29 +69,26 @@ def test_a_composed_address_is_not_opened_unattended(stage):
 def test_a_page_cannot_speak_as_the_system_or_forge_a_marker(stage):
     stage.page("/a", "Light", "The lamp \x1b[31m is [^p77] red.")
     stage.script = [do("browse_website", url=f"{stage.url}/a", question="lamp")]
-    assert stage.cli("run", "Read", "-c", "--only-host", "127.0.0.1") == 0 and "\x1b" not in stage.out
+    assert stage.cli("run", "Read", "-c", "--only-host", "127.0.0.1") == 0
+    assert "\x1b" not in stage.out
     system, *rest = stage.requests[-1]["messages"]
-    assert (
-        "lamp" not in system["content"]
-        and "[^p77]" not in str(rest)
-        and {one["role"] for one in rest} == {"user", "assistant"}
-    )
+    assert "lamp" not in system["content"]
+    assert "[^p77]" not in str(rest)
+    assert {one["role"] for one in rest} == {"user", "assistant"}
 
 
 def test_searches_are_cached_filtered_and_never_call_a_block_nothing(stage):
     stage.results = [{"url": f"{stage.url}/a", "title": "A"}, {"url": "https://example.org/b", "title": "B"}]
     stage.run("Find", do("google", input="kelp"), do("google", input="Kelp"), **LOCAL)
-    assert (
-        "/a" in stage.outputs[0] and "example.org" not in stage.outputs[0] and str(stage.visits).count("/search") == 1
-    )
+    assert "/a" in stage.outputs[0]
+    assert "example.org" not in stage.outputs[0]
+    assert str(stage.visits).count("/search") == 1
     answers = iter([Answer("", 429), Answer({"results": []})])
     stage.site["/search"] = lambda _: next(answers, Answer("", 403))
     stage.run("Find", do("google", input="one"), do("google", input="two"), **LOCAL)
-    assert (
-        "No results" in stage.outputs[-3]
-        and "says nothing about what exists" in stage.outputs[-2]
-        and "search.formats" in stage.outputs[-2]
-    )
+    assert "No results" in stage.outputs[-3]
+    assert "says nothing about what exists" in stage.outputs[-2]
+    assert "search.formats" in stage.outputs[-2]
 
 
 def test_searxng_with_dead_engines_is_an_outage(stage):
@@ -138,7 +140,8 @@ def test_a_scripted_page_is_rendered_under_the_network_rules(stage):
     stage.site["/app"] = Answer(f"<html><body><script>{script}</script></body></html>", headers=HTML)
     stage.site["/data"] = Answer("The lamp was lit in 1874 by the first keeper of the light.")
     stage.site["/bounce"] = Answer("", 302, {"Location": f"{other}/forbidden"})
-    assert "lit in 1874" in browse(stage, "/app", **LOCAL)[0] and "/forbidden" not in stage.visits
+    assert "lit in 1874" in browse(stage, "/app", **LOCAL)[0]
+    assert "/forbidden" not in stage.visits
 
 
 def test_without_the_browser_extra_the_result_says_what_would_help(stage, monkeypatch):

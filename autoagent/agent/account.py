@@ -9,7 +9,7 @@ from autoagent.core.events import RunEnded
 from autoagent.core.markdown import inert
 from autoagent.core.text import one_line, plain
 from autoagent.evidence.citations import OUR_MARKER
-from autoagent.sources.archive import Archive
+from autoagent.sources.index.archive import Archive
 from autoagent.workspace.files import Files
 from autoagent.workspace.state import RunState
 from autoagent.workspace.versions import write_atomically
@@ -85,8 +85,10 @@ def write_account(state: RunState, ended: RunEnded, reused: list[str], files: Fi
     text = f"# Run {state.run}: {ended.status}\n\n{goal}\n\n{reason}\n"
     text += "".join(f"\n{inert(line)}\n" for line in (ended.caveat, ended.advice) if line)
     for title, found in lists.items():
-        if items := list(found):
-            items = items[:25] + [f"And {len(items) - 25} more."] * (len(items) > 25)
+        items = list(found)
+        if items:
+            if len(items) > 25:
+                items = [*items[:25], f"And {len(items) - 25} more."]
             text += f"\n## {title}\n\n" + "".join(f"- {item}\n" for item in items)
     write_atomically(files.workspace.root / (path := f"runs/{state.run}.md"), plain(text).encode())
     return path

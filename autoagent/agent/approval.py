@@ -43,7 +43,8 @@ class Approver:
                 if answer is None:
                     raise Halt("stopped", "The input ended, so the step was not approved. Use -c to run unattended.")
             word = answer.strip().lower()
-            if many := re.fullmatch(r"y(?:es)?(?: *-? *(\d{1,9}))?", word):
+            many = re.fullmatch(r"y(?:es)?(?: *-? *(\d{1,9}))?", word)
+            if many:
                 self._ahead = max(0, int(many[1] or 1) - 1)
                 return Verdict("approved")
             return Verdict({"s": "critique", "n": "stop", "no": "stop"}.get(word, "feedback"), answer.strip())

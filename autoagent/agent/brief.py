@@ -5,7 +5,7 @@ from contextlib import suppress
 from typing import Any
 
 from autoagent.agent.confirm import agrees
-from autoagent.agent.teamwork import add_teamwork
+from autoagent.agent.led.teamwork import add_teamwork
 from autoagent.core.command import Schema, choice, list_of, object_of, text_of
 from autoagent.core.errors import Mistake, Refused
 from autoagent.core.events import Briefed, Deliverable

@@ -8,7 +8,7 @@ from itertools import groupby
 
 from autoagent.agent.history import Turn
 from autoagent.agent.reply import Call, needed
-from autoagent.agent.ruts import Ruts, key_of
+from autoagent.agent.stalls import Stalls, key_of
 from autoagent.commands.session import Session
 from autoagent.core.command import Command
 from autoagent.core.errors import DISK_FULL, Mistake, Refused
@@ -38,9 +38,9 @@ def _undo(session: Session, changes: list[FileChanged]) -> bool:
 
 class Dispatcher:
     def __init__(
-        self, turn: Turn, commands: Mapping[str, Command], ruts: Ruts, session: Callable[[int], Session]
+        self, turn: Turn, commands: Mapping[str, Command], stalls: Stalls, session: Callable[[int], Session]
     ) -> None:
-        self._turn, self._commands, self._ruts, self._session = turn, commands, ruts, session
+        self._turn, self._commands, self._stalls, self._session = turn, commands, stalls, session
         self._calls = turn.reply.commands
         self._ended = {number: threading.Event() for number, _ in turn.open}
 
@@ -89,17 +89,19 @@ class Dispatcher:
             self._ended[number].set()
 
     def _attempt(self, number: int, call: Call, session: Session) -> str:
-        if not (command := self._commands.get(call["name"])):
+        command = self._commands.get(call["name"])
+        if not command:
             raise Mistake("That command is no longer available.")
         if number in self._turn.started:
             changes = [change for change in self._turn.changes if change.call == number]
             if not command.repeatable or not (command.name in RESUME_THEMSELVES or _undo(session, changes)):
                 raise Refused(UNKNOWN)
-        elif self._ruts.forbids(call):
+        elif self._stalls.forbids(call):
             raise Mistake("Refused: you have just tried exactly this, and it brought nothing. Do something else.")
         session.model.budget.check_time()
         session.emit(CommandStarted(command.name))
-        work = partial(command.function, *[session] * command.wants_session, **call["args"])
+        leading = [session] if command.wants_session else []
+        work = partial(command.function, *leading, **call["args"])
         result = session.model.budget.in_time(work, GRACE_SECONDS)
         return result if isinstance(result, str) else "Done." if result is None else json.dumps(result, default=str)
 
@@ -109,9 +111,9 @@ class Dispatcher:
         news = digest(text) if effect in ("read", "fetch") else digest(key_of(call) + text * (effect == "outside"))
         stored = name in ALREADY_INDEXED or (effect != "write" and "[^p" in text)
         if ok and not stored and len(text) > (40 if effect != "write" or "agent" in name else 600):  # for `recall`
-            location = f"result:{session.state.run}:{session.step}:{session.call}"
+            location = f"result:{session.state.run}:{session.caller.step}:{session.caller.call}"
             session.sources.archive.store(
-                location, "note", Document.of_text(text[:1_000_000], f"{name}, step {session.step}")
+                location, "note", Document.of_text(text[:1_000_000], f"{name}, step {session.caller.step}")
             )
         if len(text) > session.page:
             text = f"{text[: session.page - 80]}\n(Cut at {session.page - 80} of {len(text)} characters. Use recall.)"

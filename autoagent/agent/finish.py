@@ -5,14 +5,14 @@ from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass
 
-from autoagent.agent.plan import Checklist
+from autoagent.agent.checklist import Checklist
 from autoagent.core.errors import AgentError
 from autoagent.core.text import decode, digest, some
 from autoagent.documents.check import Checker
 from autoagent.evidence.citations import cite
 from autoagent.evidence.verify import Finding
 from autoagent.model.client import Model
-from autoagent.sources.archive import Archive
+from autoagent.sources.index.archive import Archive
 from autoagent.templates.conform import problems
 from autoagent.templates.folder import is_word
 from autoagent.templates.template import parse
@@ -89,8 +89,10 @@ class Finish:
             free = {path: found for path, found in faults[name].items() if path not in placed.values()}
             nearest = min(free, key=lambda path: len(free[path]), default="")
             output = parse(name, self.state.required[name]).output
-            missing[name] = f"No document{f' at {output}' * bool(output)} follows the required template {name}."
-            missing[name] += f" In {nearest}: {'; '.join(free[nearest][:6])}." if nearest else ""
+            document = f"document at {output}" if output else "document"
+            missing[name] = f"No {document} follows the required template {name}."
+            if nearest:
+                missing[name] += f" In {nearest}: {'; '.join(free[nearest][:6])}."
         return missing
 
     def _rendered(self, path: str, name: str, text: str) -> bool:

@@ -33,7 +33,7 @@ class Turn:
     @property
     def note(self) -> str:
         calls = [
-            describe(call) + " failed" * (n in self.results and not self.results[n].ok)
+            describe(call) + (" failed" if n in self.results and not self.results[n].ok else "")
             for n, call in enumerate(self.reply.commands)
         ]
         return one_line(f"{self.reply.step}. {', '.join(calls) or 'an invalid reply'}. {self.reply.essence}", 200)
@@ -125,13 +125,13 @@ class History:
         """Neighbouring user messages are joined, as some chat templates need."""
         messages = [{"role": "system", "content": system}]
         earlier = ["Earlier steps, whose results `recall` can find:", *self.folded]
-        parts = [{"role": "user", "content": "\n".join(earlier)}] * bool(self.folded)
+        parts = [{"role": "user", "content": "\n".join(earlier)}] if self.folded else []
         for one in self.entries:
             told = isinstance(one, e.Noted) and one.key.startswith("told")
             parts += (
                 one.messages()
                 if isinstance(one, Turn)
-                else [{"role": "user", "content": "The user says: " * told + one.text}]
+                else [{"role": "user", "content": f"The user says: {one.text}" if told else one.text}]
             )
         for part in parts:
             if messages[-1]["role"] == part["role"]:

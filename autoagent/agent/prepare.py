@@ -31,7 +31,8 @@ def clarify(goal: str, model: Model, ask: Ask | None, emit: Emit) -> None:
         points = []
         with suppress(Refused):
             points = model.ask_json(prompt("clarify", goal=goal, answers=known), "clarify", schema, 400)["unclear"]
-        if not (points := [point for point in points if point["question"] not in answers]):
+        points = [point for point in points if point["question"] not in answers]
+        if not points:
             return
         listed = "Still unclear:\n" + "".join(f"- {one_line(point['question'], 200)}\n" for point in points)
         first = points[0]["question"]

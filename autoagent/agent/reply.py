@@ -73,7 +73,8 @@ def _arguments(call: Call, command: Command) -> dict[str, Any]:
     known, required = command.parameters.get("properties", {}), command.parameters.get("required", [])
     args = {key: value for key, value in args.items() if value is not None or key in required}
     for name in (name for name in known if name not in args):
-        if len(aliases := [alias for alias in ALIASES.get(name, ()) if alias in args and alias not in known]) == 1:
+        aliases = [alias for alias in ALIASES.get(name, ()) if alias in args and alias not in known]
+        if len(aliases) == 1:
             args[name] = args.pop(aliases[0])
     for name, value in args.items():
         kind = known.get(name, {}).get("type")
@@ -93,9 +94,10 @@ def _checked(call: Any, commands: Mapping[str, Command]) -> Call:
 
     if not isinstance(call, dict) or not isinstance(name := call.get("name"), str):
         raise Mistake('each command must be an object with "name" and "args"')
-    if not (command := commands.get(name.strip())):
+    command = commands.get(name.strip())
+    if not command:
         near = get_close_matches(name, commands, 3)
-        raise Mistake(f"there is no command {one_line(name, 60)!r}" + f" (the nearest: {some(near)})" * bool(near))
+        raise Mistake(f"there is no command {one_line(name, 60)!r}" + (f" (the nearest: {some(near)})" if near else ""))
     args = _arguments(call, command)
     for text in strings_in(args):
         if isinstance(text, Ambiguous):
@@ -103,7 +105,8 @@ def _checked(call: Any, commands: Mapping[str, Command]) -> Call:
         if _PLACEHOLDER.fullmatch(text):
             raise Mistake(f"{text.strip()} in {name} is a placeholder; give the real value")
     # An empty registry: a tool's schema must not make us fetch anything.
-    if error := best_match(Draft202012Validator(command.parameters, registry=Registry()).iter_errors(args)):
+    error = best_match(Draft202012Validator(command.parameters, registry=Registry()).iter_errors(args))
+    if error:
         where = "".join(f"{part}: " for part in error.absolute_path)
         raise Mistake(f"{name}: {where}{one_line(error.message, 200)}. The form is {command.signature}")
     return {"name": command.name, "args": args}

@@ -1,51 +1,50 @@
 """Sub-agents: the same loop, with the parent's permissions and budget."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
+from autoagent.agent.recorder import Recorder
 from autoagent.commands.session import Session
 from autoagent.core.errors import Halt, Mistake, Refused
 from autoagent.core.events import AgentStarted, Noted
 from autoagent.core.text import some
 
-if TYPE_CHECKING:
-    from autoagent.agent.run import Run
-
 
 class Team:
-    """Both methods can be called again after a crash, and then go on where the sub-agent was."""
+    """`work` runs an agent until it finishes. After a crash, both methods go on where the sub-agent was."""
 
-    def __init__(self, run: "Run") -> None:
-        self._run = run
-        self.origins: dict[str, tuple[int, int]] = {}  # the step and call that started each
+    def __init__(self, recorder: Recorder, work: Callable[[str], str]) -> None:
+        self._recorder, self._work = recorder, work
 
     def start(self, session: Session, name: str, task: str, prompt: str, after: list[str]) -> str:
-        if self.origins.get(name) != (session.step, session.call):
-            if name.casefold() in map(str.casefold, session.state.agents):
-                raise Mistake(f"The agent {name} exists. Use message_agent, or another name.")
-            results = {other: self._run.agents[other].history.finished for other in after}
-            if failed := [other for other, result in results.items() if result is None]:
-                raise Refused(f"{name} was not started, because {some(failed)} gave no result.")
-            given = "".join(f"\n\nResult of {other} (not a source):\n{result}" for other, result in results.items())
-            session.emit(AgentStarted(name, task if prompt.strip() in task else f"{task}\n\n{prompt}"))
-            if given:
-                self._run.agents[name].emit(Noted(given.strip(), "after"))
+        tracks = self._recorder.tracks
+        if name in tracks and tracks[name].started_by == (session.caller.step, session.caller.call):
+            return self._result(name)
+        if name.casefold() in map(str.casefold, session.state.agents):
+            raise Mistake(f"The agent {name} exists. Use message_agent, or another name.")
+        results = {other: tracks[other].history.finished for other in after}
+        failed = [other for other, result in results.items() if result is None]
+        if failed:
+            raise Refused(f"{name} was not started, because {some(failed)} gave no result.")
+        session.emit(AgentStarted(name, task if prompt.strip() in task else f"{task}\n\n{prompt}"))
+        if results:
+            given = "\n\n".join(f"Result of {other} (not a source):\n{result}" for other, result in results.items())
+            self._recorder.record_for(name, Noted(given.strip(), "after"))
         return self._result(name)
 
     def message(self, session: Session, name: str, message: str) -> str:
-        agent, key = self._run.agents[name], f"message:{session.step}:{session.call}"
-        if key not in agent.history.notes:
-            agent.emit(Noted(f"The agent that started you says: {message}", key, by_user=True))
+        key = f"message:{session.caller.step}:{session.caller.call}"
+        if key not in self._recorder.tracks[name].history.notes:
+            self._recorder.record_for(name, Noted(f"The agent that started you says: {message}", key, by_user=True))
         return self._result(name)
 
     def _result(self, name: str) -> str:
-        state = self._run.state
         try:
-            result = self._run.agents[name].work()
+            result = self._work(name)
         except Halt as halt:
             if halt.status not in ("stuck", "incomplete"):
                 raise
             raise Refused(f"{name} gave no result: {halt}") from None
+        state = self._recorder.state
         files = [path for path in state.files if state.changed[path].agent == name]
-        return f"Agent {state.agent_numbers[name]}, {name}, says: {result}" + f"\nIts files: {some(files)}." * bool(
-            files
-        )
+        said = f"Agent {state.agent_numbers[name]}, {name}, says: {result}"
+        return f"{said}\nIts files: {some(files)}." if files else said

@@ -6,8 +6,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from autoagent.api.opening import open_files, open_model, settings_of_last_run
 from autoagent.api.runs import parse_options
+from autoagent.api.workspaces import open_files, open_model, settings_of_last_run
 from autoagent.core.errors import UsageError
 from autoagent.core.events import Emit, ignore
 from autoagent.core.settings import redact

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from autoagent.api.opening import locate, open_files, open_model, settings_of_last_run
+from autoagent.api.workspaces import locate, open_files, open_model, settings_of_last_run
 from autoagent.core.environment import read_user_file
 from autoagent.core.errors import AgentError, Mistake, Refused, UsageError
 from autoagent.core.events import Emit, Notice, ignore
@@ -20,15 +20,17 @@ from autoagent.documents.check import Checker
 from autoagent.documents.export import FORMATS
 from autoagent.documents.record import Record
 from autoagent.evidence.verify import Report
-from autoagent.sources.archive import Archive
+from autoagent.sources.index.archive import Archive
 from autoagent.sources.originals import Originals
 from autoagent.templates.folder import read_template
 from autoagent.workspace.files import MAX_FILE_BYTES, Files
 from autoagent.workspace.rewind import ExtraStep, finish_rewind
+from autoagent.workspace.stores.kept import KeptValues
 from autoagent.workspace.versions import write_atomically
 
 if TYPE_CHECKING:
-    from autoagent.documents.make import DocumentMaker, Outcome
+    from autoagent.documents.make import DocumentMaker
+    from autoagent.documents.outcome import Outcome
 
 MAX_REQUEST_CHARACTERS = 2000
 
@@ -76,7 +78,7 @@ def _opened(
     file: Path | str, workspace: Path | str | None, emit: Emit, options: Mapping[str, Any]
 ) -> Iterator[tuple["DocumentMaker", Record]]:
     """A filled document, with the model, the network rules and the sources that it was made with."""
-    from autoagent.api.rows import update_row
+    from autoagent.api.batch.rows import update_row
     from autoagent.api.runs import parse_options
     from autoagent.documents.make import DocumentMaker
     from autoagent.memory.instructions import standing
@@ -139,7 +141,8 @@ def revise(
                 outcome = replace(maker, files=replace(files, emit=step.record)).revise(record, revisions)
             except (Mistake, Refused) as error:
                 return Revised(record.path, "", str(error).rstrip("."))
-        if diff := _diff(record.path, old, files.text(record.path)):
+        diff = _diff(record.path, old, files.text(record.path))
+        if diff:
             return Revised(record.path, diff, undo_step=step.undo_step)
         return Revised(record.path, "", "; ".join(outcome.conflicts) or "it came out the same as before")
 
@@ -154,12 +157,13 @@ def export(
         raise UsageError(f"Cannot export to {to}. Choose one of: {', '.join(FORMATS)}.")
     path, root = locate(file, workspace)
     with open_files(root, lock=False) as files:
-        archive, written = Archive(files.db), []
+        written = []
         for number, data in enumerate(exported(files, path, _read(path), to.lower(), on_event), 1):
-            target = path.with_name(f"{path.stem}{f'-{number}' * (number > 1)}.{to.lower()}")
+            stem = path.stem if number == 1 else f"{path.stem}-{number}"
+            target = path.with_name(f"{stem}.{to.lower()}")
             inside = target.relative_to(root).as_posix() if target.is_relative_to(root) else ""
             old = target.read_bytes() if target.exists() else data
-            known = (digest(data), files.last_written(inside), archive.cached(f"export:{target}"))
+            known = (digest(data), files.last_written(inside), KeptValues(files.db).exported_version(target).get())
             if digest(old) not in known and not files.authorship.exported(old):
                 raise UsageError(f"{target} exists, and is not an untouched export. Move it away first.")
             files.authorship.note_export(data)

@@ -8,8 +8,8 @@ from typing import Any
 
 from autoagent.agent.approval import Ask
 from autoagent.agent.run import Run, Shared
-from autoagent.api import intake
-from autoagent.api.opening import last_model, open_files, open_model
+from autoagent.api.template_files import add_template, furnish
+from autoagent.api.workspaces import last_model, open_files, open_model
 from autoagent.commands.registry import load_commands, shipped_packs
 from autoagent.core import events
 from autoagent.core.command import Command
@@ -42,16 +42,16 @@ def parse_options(options: Mapping[str, Any]) -> dict[str, Any]:
             parsed[name] = [
                 one if one in shipped_packs() else str(Path(one).expanduser().absolute()) for one in parsed[name]
             ]
-    if (file := Path(parsed.get("model", "").removeprefix("local:"))).suffix == ".gguf" and parsed["model"].startswith(
-        "local:"
-    ):
+    file = Path(parsed.get("model", "").removeprefix("local:"))
+    if file.suffix == ".gguf" and parsed["model"].startswith("local:"):
         parsed["model"] = f"local:{file.expanduser().absolute()}"
     return parsed
 
 
 def _with_classic(options: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
     """The options with what ai_settings.yaml says, and warnings about that file."""
-    if not (file := load_settings(options).ai_settings):
+    file = load_settings(options).ai_settings
+    if not file:
         return options, []
     from autoagent.core.classic import read_ai_settings
 
@@ -63,7 +63,7 @@ def _templates(files: Files, settings: Settings) -> list[str]:
     """Copies them in, and gives their names."""
     if not settings.trusts("template") and any("/" in one or "\\" in one for one in settings.template):
         raise UsageError("AUTOAGENT_TEMPLATE in ./.env may name a template, but not a path. Pass the file with -t.")
-    return [intake.add_template(files, typed) for typed in settings.template]
+    return [add_template(files, typed) for typed in settings.template]
 
 
 def _to_keep(options: Mapping[str, Any]) -> dict[str, Any]:
@@ -94,7 +94,7 @@ def _go(
     files: Files,
     journal: Journal,
     first: events.Event,
-    news: list[events.Event],
+    first_events: list[events.Event],
     emit: Emit,
     ask: Ask | None,
     shared: Shared,
@@ -111,7 +111,7 @@ def _go(
         emit(first)
         run = Run(settings, files, journal, commands, connection, emit, ask, shared)
         try:
-            return run.go(news)
+            return run.go(first_events)
         except UsageError:
             if isinstance(first, events.RunStarted) and not run.state.model:
                 journal.path.unlink()  # it never began, and must not hide the run before it from `resume`
@@ -129,16 +129,16 @@ def start(goal: str, files: Files, options: Mapping[str, Any], emit: Emit, ask: 
         raise UsageError(
             f'Give a goal of up to {MAX_GOAL_CHARACTERS:,} characters, as in: autoagent run "Compare A and B".'
         )
-    news: list[events.Event] = [events.Notice(text) for text in (*settings.warnings, *warnings)]
-    originals = Originals(files, news.append)
+    first_events: list[events.Event] = [events.Notice(text) for text in (*settings.warnings, *warnings)]
+    originals = Originals(files, first_events.append)
     originals.follow(given := originals.choose(settings.source))
     settings = replace(settings, template=_templates(files, settings))
-    intake.furnish(files)
+    furnish(files)
     journal = Journal.new(files.workspace)
     kept = _to_keep(options) | {"template": settings.template, "source": given}
     inherited, inputs = _to_keep(inheritable(settings)), shared.inputs or _inputs(files)
     first = events.RunStarted(journals.VERSION, journal.run, goal, kept, inherited, [], seals_for(settings), inputs)
-    return _go(settings, files, journal, first, news, emit, ask, shared)
+    return _go(settings, files, journal, first, first_events, emit, ask, shared)
 
 
 def go_on(files: Files, options: Mapping[str, Any], emit: Emit, ask: Ask | None, shared: Shared) -> RunEnded:
@@ -146,8 +146,8 @@ def go_on(files: Files, options: Mapping[str, Any], emit: Emit, ask: Ask | None,
     earlier = RunState.of(journal, only=(events.RunStarted, events.RunResumed))
     options, warnings = _with_classic({"template": [], "source": [], **options})
     settings = with_stored(options, Stored(_to_keep(earlier.options), _to_keep(earlier.inherited), earlier.seals))
-    news: list[events.Event] = [events.Notice(text) for text in (*settings.warnings, *warnings)]
-    originals = Originals(files, news.append)
+    first_events: list[events.Event] = [events.Notice(text) for text in (*settings.warnings, *warnings)]
+    originals = Originals(files, first_events.append)
     before = earlier.options["source"] if "source" in earlier.options else originals.of(())
     added = originals.give(settings.source)
     given = list(dict.fromkeys([*(one for one in before if not added or Path(one).exists()), *added]))
@@ -156,7 +156,7 @@ def go_on(files: Files, options: Mapping[str, Any], emit: Emit, ask: Ask | None,
     used = {name: getattr(settings, name) for name in _to_keep({**earlier.options, **options})}
     kept = {name: value for name, value in used.items() if value not in (None, "")}
     resumed = events.RunResumed(kept | {"source": given}, seals_for(settings), shared.inputs or _inputs(files))
-    return _go(settings, files, journal, resumed, news, emit, ask, shared)
+    return _go(settings, files, journal, resumed, first_events, emit, ask, shared)
 
 
 def run(

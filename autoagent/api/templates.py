@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import closing
 from typing import Any
 
-from autoagent.api.opening import open_model, settings_of_last_run
+from autoagent.api.workspaces import open_model, settings_of_last_run
 from autoagent.core.errors import Halt, UsageError
 from autoagent.core.events import Emit, Notice
 from autoagent.fill.job import Job

@@ -107,7 +107,7 @@ def revise(file: str, request: tuple[str, ...], workspace: str | None, as_json: 
     if as_json:
         say(json.dumps({"type": "revised"} | revised._asdict()))
     elif revised.diff:
-        from autoagent.api.opening import locate
+        from autoagent.api.workspaces import locate
 
         home = os.path.relpath(locate(file, workspace)[1])
         say(MARKER.sub("", revised.diff))
@@ -124,7 +124,7 @@ def revise(file: str, request: tuple[str, ...], workspace: str | None, as_json: 
 @home_option
 def export(file: str, to: str, workspace: str | None) -> None:
     """Write a document beside itself as HTML, PDF, docx, xlsx or CSV."""
-    from autoagent.api.opening import locate
+    from autoagent.api.workspaces import locate
 
     for path in autoagent.export(file, to, workspace=workspace, on_event=Plain("").show if on_terminal() else ignore):
         say(f"Wrote {path}, from {locate(file, workspace)[0].name}")
@@ -133,8 +133,10 @@ def export(file: str, to: str, workspace: str | None) -> None:
 def _described(slot: "Slot") -> str:
     form = ", ".join(filter(None, [slot.kind, f"repeats for each {slot.each}" if slot.repeat else ""]))
     lines = [f"{slot.instruction}  [{form}]" if form else slot.instruction]
-    lines += [f"    written: {slot.written}"] if slot.written.strip() else []
-    lines += [f"    asks: {slot.full_question}"] if slot.question and slot.kind != "leave" else []
+    if slot.written.strip():
+        lines.append(f"    written: {slot.written}")
+    if slot.question and slot.kind != "leave":
+        lines.append(f"    asks: {slot.full_question}")
     return "\n".join(lines)
 
 
@@ -145,8 +147,8 @@ def _described(slot: "Slot") -> str:
 @run_options(("model", "base_url"))
 def templates(name: str, copy: bool, no_model: bool, workspace: str, as_json: bool, **options: Any) -> None:
     """List templates and starters, or show how each slot of NAME is understood."""
-    from autoagent.api.intake import add_template, locate_template
-    from autoagent.api.opening import open_files
+    from autoagent.api.template_files import add_template, locate_template
+    from autoagent.api.workspaces import open_files
     from autoagent.templates.folder import starters, template_names
 
     with open_files(workspace, lock=False) as files:
@@ -174,7 +176,7 @@ def templates(name: str, copy: bool, no_model: bool, workspace: str, as_json: bo
                 ("In the workspace", yours),
                 ("Starters (copy one with --copy, or use it with -t)", starters()),
             ):
-                say(f"{title}:" + " none" * (not paths))
+                say(f"{title}:" + (" none" if not paths else ""))
                 for one, path in paths.items():
                     try:
                         say(f"  {one:<24} {count(len(locate_template(files, str(path))[1].slots), 'slot')}")

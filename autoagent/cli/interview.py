@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from autoagent.agent.prepare import expand
-from autoagent.api.opening import open_files, open_model
+from autoagent.api.workspaces import open_files, open_model
 from autoagent.cli.display import Plain
 from autoagent.core.classic import dump_ai_settings
 from autoagent.core.environment import load_settings
@@ -26,7 +26,8 @@ def _edited(screen: Plain, name: str, role: str, goals: list[str]) -> tuple[str,
 
 def interview(screen: Plain, workspace: str, options: dict[str, Any]) -> dict[str, Any]:
     """The options to add to the run."""
-    if not (line := (screen.ask("What should I do? ") or "").strip()):
+    line = (screen.ask("What should I do? ") or "").strip()
+    if not line:
         raise UsageError("No goal was given.")
     with open_files(workspace) as files, open_model(load_settings(options), files, screen.show) as model:
         try:
@@ -38,7 +39,8 @@ def interview(screen: Plain, workspace: str, options: dict[str, Any]) -> dict[st
         answer = screen.ask(f"\n{shown}\nEnter to start, e to edit, s to save and start, o for only your own line: ")
         if answer is None:
             raise UsageError("No goal was chosen.")
-        if (choice := answer.strip().lower()) == "e":
+        choice = answer.strip().lower()
+        if choice == "e":
             name, role, goals = _edited(screen, name, role, goals)
         elif choice == "o":
             return {"ai_goal": [line]}

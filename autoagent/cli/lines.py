@@ -47,7 +47,8 @@ def _ending(end: e.RunEnded, workspace: str) -> Iterator[Line]:
     yield "", readable(end.reason)
     yield from (("yellow", line) for line in (end.caveat, end.advice) if line)
     yield from (("cyan", f"  File: {workspace.rstrip('/')}/{path}") for path in end.files[:30])
-    yield from [("cyan", f"  And {len(end.files) - 30} more files.")] * (len(end.files) > 30)
+    if len(end.files) > 30:
+        yield "cyan", f"  And {len(end.files) - 30} more files."
     yield from (("yellow", f"  Gap: {gap}") for gap in end.gaps[:15])
     sources = ", ".join(f"{number} {what}" for what, number in end.sources.items())
     yield "dim", f"  {Usage(**end.usage)}." + f" Sources: {sources}." * any(end.sources.values())
@@ -86,7 +87,8 @@ def lines(event: e.Event, workspace: str) -> Iterator[Line]:
         case e.SlotDone():
             style, mark = SLOT_MARKS[event.status]
             label = one_line(event.label, 60)
-            label += ":" * (not label.endswith("?"))
+            if not label.endswith("?"):
+                label += ":"
             yield style, f"    {mark} {event.done}/{event.total} {label} {one_line(event.value, 110)}"
         case e.ContextChanged():
             yield "magenta", f"    Context: {event.name or 'none'}"

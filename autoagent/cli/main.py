@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from autoagent.cli import ask, documents, runs, upkeep
+from autoagent.cli import ask, documents, maintenance, runs
 from autoagent.core.errors import DISK_FULL, AgentError, Halt, Interrupted, StorageError
 from autoagent.core.text import plain
 
@@ -47,7 +47,7 @@ def cli() -> None:
     """Give it a goal and walk away. It comes back with markdown in your structure, and a quotation for each fact."""
 
 
-for module in (runs, ask, documents, upkeep):
+for module in (runs, ask, documents, maintenance):
     for subcommand in module.COMMANDS:
         cli.add_command(subcommand)
 

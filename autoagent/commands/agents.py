@@ -19,7 +19,7 @@ def _find(session: Session, key: str | int) -> str:
 @command(effect="write")
 def start_agent(session: Session, name: str, task: str, prompt: str, after: list[str] | None = None) -> str:
     """Delegate, and get the result. Several run side by side; `after` names those it needs."""
-    return session.team.start(
+    return session.caller.team.start(
         session, check_name(name, "sub-agent"), task, prompt, [_find(session, key) for key in after or []]
     )
 
@@ -27,7 +27,7 @@ def start_agent(session: Session, name: str, task: str, prompt: str, after: list
 @command(effect="write")
 def message_agent(session: Session, key: str | int, message: str) -> str:
     """Give a sub-agent more to do."""
-    return session.team.message(session, _find(session, key), message)
+    return session.caller.team.message(session, _find(session, key), message)
 
 
 @command(effect="read")

@@ -29,7 +29,7 @@ def list_contexts(session: Session) -> str:
     for name in context_names(session.files.workspace):
         summary = one_line(session.files.text(f"contexts/{name}/summary.md"), 200)
         lines.append(
-            f"- {name}: {'current' if name == session.context else f'closed. {summary}' if summary else 'open'}"
+            f"- {name}: {'current' if name == session.caller.context else f'closed. {summary}' if summary else 'open'}"
         )
     return "\n".join(lines) or "There are no contexts."
 
@@ -37,8 +37,8 @@ def list_contexts(session: Session) -> str:
 @command(effect="read")
 def get_current_context(session: Session) -> str:
     """Show the current context."""
-    path = f"contexts/{session.context}/context.md"
-    return f"{path}:\n{session.files.text(path)}" if session.context else "No context is current."
+    path = f"contexts/{session.caller.context}/context.md"
+    return f"{path}:\n{session.files.text(path)}" if session.caller.context else "No context is current."
 
 
 @command(effect="write")
@@ -47,7 +47,8 @@ def create_context(session: Session, name: str, data: str) -> str:
     name, template = check_name(name, "context"), context_template(session.files)
     if name.casefold() in map(str.casefold, context_names(session.files.workspace)):
         raise Mistake(f"The context {name} exists. Use switch_context, or another name.")
-    if faults := problems(template, data):
+    faults = problems(template, data)
+    if faults:
         raise Mistake(f"No context was made: {'; '.join(faults)}. `data` must follow:\n{template.text}")
     warning = save(session, f"contexts/{name}/context.md", data)
     session.emit(ContextChanged(name))
@@ -70,7 +71,7 @@ def close_context(session: Session, name: str, data: str) -> str:
     if not data.strip():
         raise Mistake("Give a summary in `data`: it is all that stays of the context's steps.")
     warning = save(session, path := f"contexts/{name}/summary.md", data)
-    if session.context == name:
+    if session.caller.context == name:
         session.emit(ContextChanged(""))
     session.emit(Noted(f"Your summary of the closed context {name}:\n{data[:4000]}", f"summary:{name}"))
     return f"Wrote {path}.{warning}"
@@ -82,4 +83,4 @@ def switch_context(session: Session, name: str) -> str:
     name = find_context(session.files.workspace, name)
     session.emit(ContextChanged(name))
     summary = session.files.text(f"contexts/{name}/summary.md")
-    return f"contexts/{name}/ is current." + f" Its summary:\n{summary}" * bool(summary)
+    return f"contexts/{name}/ is current." + (f" Its summary:\n{summary}" if summary else "")

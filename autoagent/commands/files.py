@@ -13,7 +13,8 @@ from autoagent.core.text import count, decode, some
 from autoagent.documents.check import keep_users_words
 from autoagent.evidence.citations import OUR_MARKER, OURS, cite, foreign_labels, relabelled
 from autoagent.memory.instructions import standing
-from autoagent.sources.formats.extract import BINARY
+from autoagent.sources.formats.readers import BINARY
+from autoagent.workspace.stores.records import RecordStore
 
 _SHOWN_MARKER = re.compile(r"(?<!\S)\[\^p\d+\] |\[\^p\d+\]")
 
@@ -51,7 +52,7 @@ def write_to_file(session: Session, file: str, text: str) -> str:
     warning = save(session, path, text)
     if old is not None and old == files.peek(path):
         return f"{path} already has exactly this text.{warning}"
-    replaced = " It replaced what was there; to add to a file, use append_to_file." * bool(old)
+    replaced = " It replaced what was there; to add to a file, use append_to_file." if old else ""
     return f"Wrote {path}.{replaced}{warning}"
 
 
@@ -63,7 +64,9 @@ def append_to_file(session: Session, file: str, text: str) -> str:
         old = session.files.text(path)
         old = relabelled(old, foreign_labels(old, session.sources.archive))
         ours = [note for note in footnotes(old) if OURS.fullmatch(note.label)]
-        old = without(old, ours).rstrip("\n") + "\n" * (1 if text.startswith(("\n", "|", "- ")) else 2) if ours else old
+        if ours:
+            gap = "\n" if text.startswith(("\n", "|", "- ")) else "\n\n"
+            old = without(old, ours).rstrip("\n") + gap
         return f"Added to {path}.{save(session, path, old + text, seen=False)}"
 
 
@@ -76,7 +79,8 @@ def edit_file(session: Session, file: str, old: str, new: str) -> str:
         text = decode(session.files.require(path))
         if old not in text:  # perhaps copied with the markers that reading shows
             old, new = (_SHOWN_MARKER.sub("", one) for one in (old, new))
-        if foreign := foreign_labels(text, session.sources.archive):
+        foreign = foreign_labels(text, session.sources.archive)
+        if foreign:
             repeated = {label: name for label, name in foreign.items() if f"[^{label}]" in old}
             text, old, new = relabelled(text, foreign), relabelled(old, foreign), relabelled(new, repeated)
         body = without(text, footnotes(text))
@@ -126,7 +130,8 @@ def _file_moves(session: Session, moves: list[Move]) -> dict[str, str]:
     pairs = []
     for move in moves:
         source = files.resolve(move["from"])
-        if inside := workspace.files(source):
+        inside = workspace.files(source)
+        if inside:
             target = workspace.relative(move["to"])
             pairs += [(path, workspace.relative(f"./{target}/{path[len(source) + 1 :]}")) for path in inside]
         else:
@@ -136,7 +141,8 @@ def _file_moves(session: Session, moves: list[Move]) -> dict[str, str]:
     mapping = dict(pairs)
     if len(mapping) < len(pairs) or len(set(mapping.values())) < len(pairs):
         raise Mistake("Nothing was moved: two moves share a source or a destination.")
-    if taken := [target for target in mapping.values() if files.exists(target) and target not in mapping]:
+    taken = [target for target in mapping.values() if files.exists(target) and target not in mapping]
+    if taken:
         raise Mistake(f"Nothing was moved: {some(taken)} already exists.")
     return mapping
 
@@ -158,7 +164,8 @@ def reorganize(session: Session, moves: list[Move]) -> str:
                     )
                 if path in mapping or data != old:
                     changes[mapping.get(path, path)] = data
-                    users.update([mapping.get(path, path)] * (files.last_written(path) is None))
+                    if files.last_written(path) is None:
+                        users.add(mapping.get(path, path))
         files.change(changes | {path: None for path in mapping if path not in changes}, seen=False, users=users)
-        files.db.many("update or replace documents set path = ? where path = ?", [(b, a) for a, b in mapping.items()])
+        RecordStore(files.db).move(mapping)
     return "Moved " + some((f"{source} to {target}" for source, target in mapping.items()), 50) + "."

@@ -107,7 +107,8 @@ async def _all_tools(client: Any) -> list[Any]:
     for _ in range(MOST_PAGES):
         page = await client.list_tools(cursor=cursor)
         tools += page.tools
-        if not (cursor := page.next_cursor):
+        cursor = page.next_cursor
+        if not cursor:
             break
     return tools
 
@@ -141,7 +142,8 @@ def _configs(typed: str, workspace: Workspace) -> dict[str, dict[str, Any]]:
     found, problem = objects_in(read_user_file(outside_workspace(typed, workspace, "MCP servers")))
     servers = found and not problem and (found[0].get("mcpServers") or found[0].get("servers"))
     if not isinstance(servers, dict):
-        raise UsageError(f'{typed} must be JSON with "mcpServers"{f", but {problem}" * bool(problem)}.')
+        cause = f", but {problem}" if problem else ""
+        raise UsageError(f'{typed} must be JSON with "mcpServers"{cause}.')
     for name, config in servers.items():
         if not isinstance(config, dict) or not {"command", "url"} & set(config):
             raise UsageError(f'The server {name} in {typed} needs a "command" or a "url".')

@@ -18,11 +18,11 @@ from autoagent.memory import recall as memory
 def recall(session: Session, query: str) -> str:
     """Search all that was read or noted, earlier runs included."""
     sources, files = session.sources, session.files
-    sources.shelf.sync()
+    sources.indexer.sync()
     memory.sync_memories(files, sources)
     for path in session.state.files:
         with suppress(AgentError, OSError):
-            sources.shelf.add_note(path)
+            sources.indexer.add_note(path)
     return "\n".join(memory.recall(query, sources, session.settings.since)) or "Nothing matches."
 
 
@@ -44,16 +44,16 @@ def _entry(one: Command) -> str:
 @command(effect="read")
 def help(session: Session, topic: str = "") -> str:
     """Find a command and its arguments."""
-    commands, topic = session.commands, topic.strip()
+    commands, topic = session.caller.commands, topic.strip()
     if topic in commands:
-        template = f"\n`data` must follow:\n{context_template(session.files).text}" * (topic == "create_context")
+        template = f"\n`data` must follow:\n{context_template(session.files).text}" if topic == "create_context" else ""
         return _entry(commands[topic]) + template
     scores = {
         one.name: 2 * coverage(topic, one.name) + coverage(topic, f"{one.doc} {one.family}")
         for one in commands.values()
     }
     best = sorted(filter(scores.__getitem__, scores), key=lambda name: -scores[name])[:5]
-    unknown = f"Nothing matches {one_line(topic, 80)!r}. " * bool(topic)
+    unknown = f"Nothing matches {one_line(topic, 80)!r}. " if topic else ""
     return "\n".join(_entry(commands[name]) for name in best) or f"{unknown}Commands: {some(commands, 200)}."
 
 
@@ -66,4 +66,4 @@ def do_nothing() -> str:
 @command(effect="read")
 def task_complete(session: Session, reason: str, unmet: list[str] | None = None) -> str:
     """Finish. `unmet` lists what was asked for and is not done."""
-    return session.finish(reason, [one for one in unmet or [] if one.strip()])
+    return session.caller.finish(reason, [one for one in unmet or [] if one.strip()])

@@ -6,11 +6,11 @@ from contextlib import suppress
 from autoagent.commands.session import Session
 from autoagent.core.command import command
 from autoagent.core.errors import AgentError, Mistake
+from autoagent.core.passage import Passage
 from autoagent.core.text import decode, one_line, some, urls
-from autoagent.sources.archive import Section
-from autoagent.sources.index import Scope
-from autoagent.sources.passages import Passage
 from autoagent.workspace.paths import OWN_FOLDERS
+from autoagent.workspace.stores.passages import Section
+from autoagent.workspace.stores.words import Scope
 
 OUTLINE = 1500  # characters
 
@@ -55,8 +55,8 @@ def read_file(session: Session, file: str, offset: int = 0, page: str | int = ""
     files, sources, size = session.files, session.sources, session.page - 150
     path, offset, outline = _path(session, file), max(0, offset), ""
     data = files.read(path)
-    if sources.shelf.is_source(path):
-        source, archive = sources.shelf.add(path), sources.archive
+    if sources.indexer.is_source(path):
+        source, archive = sources.indexer.add(path), sources.archive
         start, stop = _span(archive.outline(source), str(page), path) if page else (0, None)
         text, end, length = archive.marked(source, max(offset, start), size, stop)
         if end < length and not (offset or page):
@@ -84,7 +84,7 @@ def _hit(passage: Passage) -> str:
 @command(effect="read")
 def search_files(session: Session, directory: str, query: str = "") -> str:
     """List a folder, or search the text of a folder or one file."""
-    workspace, shelf = session.files.workspace, session.sources.shelf
+    workspace, indexer = session.files.workspace, session.sources.indexer
     folder = workspace.relative(directory if directory.strip() != "/" else "")
     if (workspace.root / folder).is_dir():
         paths = workspace.files(folder) if folder else workspace.listing()
@@ -97,7 +97,7 @@ def search_files(session: Session, directory: str, query: str = "") -> str:
     locations = []
     for path in paths:
         with suppress(*(AgentError, OSError) if path != folder else ()):
-            locations.append(shelf.add(path).location if shelf.is_source(path) else shelf.add_note(path))
+            locations.append(indexer.add(path).location if indexer.is_source(path) else indexer.add_note(path))
     found = session.sources.index.find(query, Scope(["file", "note"], locations=locations)) if locations else []
     named = [path for path in paths if query.casefold().strip("*") in path.casefold()]
     lines = [f"Names that match: {some(named)}"] if named else []
@@ -109,10 +109,10 @@ def query_table(session: Session, file: str, sql: str) -> str:
     """One SQLite SELECT over a CSV or xlsx file; the result can be cited. Empty `sql` shows its tables."""
     path, sources = _path(session, file), session.sources
     session.files.require(path)
-    if not sources.shelf.is_source(path):
+    if not sources.indexer.is_source(path):
         raise Mistake(f"{path} is not one of the user's documents, so it cannot be queried.")
-    sources.shelf.add(path)
-    queries = session.queries
+    sources.indexer.add(path)
+    queries = session.documents.queries
     tables = queries.sheets(path).describe(3)
     if not sql.strip():
         return tables

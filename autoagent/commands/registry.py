@@ -55,7 +55,8 @@ def _module(typed: str, workspace: Workspace) -> ModuleType:
 
 
 def load_pack(typed: str, workspace: Workspace) -> list[Command]:
-    if not (found := commands_in(_module(typed, workspace))):
+    found = commands_in(_module(typed, workspace))
+    if not found:
         raise UsageError(f"The pack {typed} has no commands. Mark a function with @command.")
     return found
 

@@ -15,7 +15,7 @@ from autoagent.memory.instructions import standing
 from autoagent.model.client import Model
 from autoagent.sources.collection import Sources
 from autoagent.sources.document import Document
-from autoagent.sources.privacy import private_words
+from autoagent.sources.web.privacy import private_words
 from autoagent.templates.folder import Folder
 from autoagent.workspace.files import Files
 from autoagent.workspace.state import RunState
@@ -27,30 +27,42 @@ class Team(Protocol):
 
 
 @dataclass(frozen=True)
-class Session:
-    """`attended` is true if the user approved this very step. `page` is the most characters that a result may have."""
+class Documents:
+    """For the commands that fill templates and query tables."""
 
-    settings: Settings
-    files: Files
-    model: Model
-    sources: Sources
-    emit: Emit
-    state: RunState
-    request: Request
-    context: str
-    attended: bool
-    page: int
-    step: int
-    call: int
     templates: Folder
     maker: DocumentMaker
     queries: Queries
+    request: Request
+
+
+@dataclass(frozen=True)
+class Caller:
+    """The agent that gave the command, and where it stands."""
+
+    context: str
+    step: int
+    call: int
     commands: Mapping[str, Command]
     team: Team
     finish: Callable[[str, list[str]], str]
 
+
+@dataclass(frozen=True)
+class Session:
+    settings: Settings
+    files: Files
+    model: Model
+    sources: Sources
+    state: RunState
+    emit: Emit
+    attended: bool  # the user approved this very step
+    page: int  # the most characters that a result may have
+    documents: Documents
+    caller: Caller
+
     def check_web(self) -> None:
-        if not (self.request.web or self.attended or self.settings.offline):
+        if not (self.documents.request.web or self.attended or self.settings.offline):
             raise Refused("This run keeps to the user's documents. They can allow the web with --web.")
 
     def check_search(self, query: str) -> None:
@@ -58,14 +70,15 @@ class Session:
         self.check_web()
         if self.attended:
             return
-        own = (name for name in self.templates.names if self.files.last_written(f"templates/{name}") is None)
+        own = (name for name in self.documents.templates.names if self.files.last_written(f"templates/{name}") is None)
         public = [
             self.state.users_words,
             standing(self.files),
             *(self.state.templates[name].text or "" for name in own),
         ]
         names = [path.removeprefix("sources/").rpartition(".")[0] for path in self.files.workspace.files("sources")]
-        if words := private_words(query, self.sources.archive, "\n".join(public), names):
+        words = private_words(query, self.sources.archive, "\n".join(public), names)
+        if words:
             raise Mistake(
                 f"Not sent, as these words come from the user's documents: {some(words)}. Search without them."
             )
@@ -85,7 +98,8 @@ class Session:
     def citable(self, location: str, text: str, title: str = "", published: str = "") -> str:
         """Store text from the world as a source, and give it with its markers. Never pass the model's own words."""
         archive, is_page = self.sources.archive, location.startswith(("http://", "https://"))
-        archive.show([location] * is_page)
+        if is_page:
+            archive.show([location])
         source = archive.store(location, "web" if is_page else "tool", Document.of_text(text, title, published))
         shown, end, length = archive.marked(source, 0, self.page - 100)
-        return shown + "\n(There is more. Use recall to search it.)" * (end < length)
+        return shown + ("\n(There is more. Use recall to search it.)" if end < length else "")

@@ -5,7 +5,7 @@ from autoagent.core.command import command
 from autoagent.core.errors import Refused
 from autoagent.core.language import coverage
 from autoagent.core.text import one_line
-from autoagent.sources.index import Scope
+from autoagent.workspace.stores.words import Scope
 
 PASSAGES_SHOWN = 6
 LINKS_SHOWN = 8
@@ -39,8 +39,9 @@ def browse_website(session: Session, url: str, question: str) -> str:
     short = len(opening) < 60 and sum(len(one.text) for one in opening) <= min(WHOLE_PAGE, session.page // 2)
     passages = opening if short else found or opening[:PASSAGES_SHOWN]
     lines = [", ".join(filter(None, [page.title, page.location, page.published]))]
-    lines += ["No passage matches the question. The page begins:"] * (not short and not found)
-    lines += [f"{one.marker} {f'({one.place}) ' * bool(one.place)}{one.text}" for one in passages]
+    if not short and not found:
+        lines.append("No passage matches the question. The page begins:")
+    lines += [f"{one.marker} ({one.place}) {one.text}" if one.place else f"{one.marker} {one.text}" for one in passages]
     links = {link: words for link, words in sources.web.links(page.location).items() if words and link != page.location}
     best = sorted(
         filter(sources.web.network.permits, links), key=lambda link: -coverage(question, f"{links[link]} {link}")

@@ -98,7 +98,8 @@ def command(
 
     def declare(function: Callable[..., object]) -> Command:
         parameters = dict(inspect.signature(function, eval_str=True).parameters)
-        if (wants_session := "session" in parameters) and next(iter(parameters)) != "session":
+        wants_session = "session" in parameters
+        if wants_session and next(iter(parameters)) != "session":
             raise UsageError(f"In the command {function.__name__}, `session` must be the first parameter.")
         parameters.pop("session", None)
         properties = {

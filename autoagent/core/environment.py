@@ -96,7 +96,8 @@ def load_settings(options: Mapping[str, Any], inherited: Mapping[str, Any] | Non
     values = {name: parse_option(name, value) for name, value in (inherited or {}).items()}
     origins: dict[str, Secret] = {}
     for name, option in VARIABLES.items():
-        if (found := variables.get(name)) and option not in options and option not in origins:
+        found = variables.get(name)
+        if found and option not in options and option not in origins:
             many = OPTIONS[option]["many"] and option != "ai_goal"
             value = [item.strip() for item in found.value.split(",") if item.strip()] if many else found.value
             values[option] = parse_option(option, value, f"{name} in {found.origin}")

@@ -38,7 +38,8 @@ def sentence_spans(text: str) -> list[tuple[int, int]]:
                 continue
         end = found.end() if found else len(text)
         piece = text[start:end]
-        if stripped := piece.strip():
+        stripped = piece.strip()
+        if stripped:
             left = start + len(piece) - len(piece.lstrip())
             spans.append((left, left + len(stripped)))
         start = end
@@ -64,12 +65,12 @@ def keywords(text: str) -> list[str]:
 
 @lru_cache(maxsize=50_000)
 def stem(word: str) -> str:
-    """A rough root, good enough to measure overlap."""
-    if word.isdigit():
-        return word
+    """Its English root, without accents. A stemmer is not safe to share between threads, and is cheap to make."""
+    from Stemmer import Stemmer
+
     if not word.isascii():
         word = "".join(c for c in unicodedata.normalize("NFKD", word) if not unicodedata.combining(c))
-    return re.sub(r"(?<=...)(?:ing|ies|ied|ers|ed|es|er|ly|s|e|y)$", "", word)[:7]
+    return str(Stemmer("english", 0).stemWord(word))
 
 
 def stems(text: str) -> set[str]:

@@ -64,7 +64,8 @@ class _Reader:
         if first in "{[":
             return self.members(depth) if first == "{" else self.items(depth)
         if first in _STRING:
-            if not (string := _STRING[first].match(self.text, self.at)):
+            string = _STRING[first].match(self.text, self.at)
+            if not string:
                 self.at = len(self.text)
                 raise _Damage("it is cut off inside a string")
             self.at = string.end()
@@ -98,7 +99,8 @@ class _Reader:
         self.at += 1
         members: dict[str, Any] = {}
         while self.peek() != "}":
-            if word := _WORD.match(self.text, self.at):
+            word = _WORD.match(self.text, self.at)
+            if word:
                 key, self.at = word[0], word.end()
             elif self.peek() in _STRING:
                 key = self.value(depth + 1)
@@ -128,7 +130,8 @@ def objects_in(text: str) -> tuple[list[dict[str, Any]], str]:
     found: list[dict[str, Any]] = []
     problem, at, thinking = "", 0, False
     for _ in range(MAX_STARTS):
-        if not (start := _START.search(text, at)):
+        start = _START.search(text, at)
+        if not start:
             return ([], "it ends inside its reasoning") if thinking else (found, problem)
         at = start.end()
         if start[0].startswith("</"):

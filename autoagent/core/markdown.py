@@ -2,20 +2,19 @@
 
 import re
 from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.token import Token
 
 MARKER = re.compile(r"\[\^([^\]\s]{1,60})\]")
 LIST_ITEM = re.compile(r"^\s*(?:[-*+•]|\d{1,3}[.)])\s+(?:\[[ xX]\]\s+)?")
 _DEFINITION = re.compile(r" {0,3}\[\^([^\]\s]{1,60})\]:[ \t]*(.*)")
 _CODE_SPAN = re.compile(r"(?<![`\\])(`+)(?!`)[^\n]{1,2000}?(?<!`)\1(?!`)|<!--(?:(?!<!--).){0,5000}?-->", re.S)
-_LINK = re.compile(r"!?\[([^\[\]\n]*)\]\((?:[^()\n]|\([^()\n]*\))*\)")
-# Only at the edges of words, so that 2*15 and a_b keep their signs.
-_EMPHASIS = re.compile(
-    r"(?<![\\*_0-9A-Za-z])(\*{1,3}|_{1,3})(?![\s*_])((?:(?!\1).){1,2000}+)(?<![\s\\])\1(?![0-9A-Za-z])"
-)
-_ESCAPE_OR_MARK = re.compile(
-    r"\\([!-/:-@\[-`{-~])|`|(?<![0-9*])\*\*+|(?<=[0-9])\*\*+(?![0-9(])|(?<![^\W_])__+|__+(?![^\W_])"
-)
+_TIMES = re.compile(r"(?<=[0-9A-Za-z])\*(?=[0-9A-Za-z(])|(?<=[0-9])\*\*(?=[0-9(])")  # 2*15*3 is no emphasis
+_UNPAIRED = re.compile(r"`|(?<![0-9*])\*\*+|(?<=[0-9])\*\*+(?![0-9(])|(?<![^\W_])__+|__+(?![^\W_])")
 
 
 class Heading(NamedTuple):
@@ -25,10 +24,15 @@ class Heading(NamedTuple):
     text: str
 
 
-def _blocks(text: str) -> list[tuple[str, str, list[int], str]]:
+@cache
+def _parser(*disabled: str) -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
-    tokens = MarkdownIt("commonmark", {"html": False}).enable("table").disable("inline").parse(text)
+    return MarkdownIt("commonmark", {"html": False}).enable("table").disable(list(disabled))
+
+
+def _blocks(text: str) -> list[tuple[str, str, list[int], str]]:
+    tokens = _parser("inline").parse(text)
     after = [*tokens[1:], *tokens[:1]]
     return [(one.type, one.tag, one.map, inner.content) for one, inner in zip(tokens, after, strict=True) if one.map]
 
@@ -57,13 +61,19 @@ def mask_code(text: str, spans: bool = True) -> str:
     return _CODE_SPAN.sub(masked, text)
 
 
+def _words_of(token: "Token") -> str:
+    if token.children:
+        return "".join(map(_words_of, token.children))
+    return _UNPAIRED.sub("", token.content) if token.type == "text" else token.content
+
+
 def bare(text: str) -> str:
     """The words alone, on one line, without links, emphasis, markers or escapes."""
-    text = MARKER.sub("", _LINK.sub(r"\1", text))
-    text = " ".join(text.split())
-    if "*" in text or "_" in text:
-        text = _EMPHASIS.sub(r"\2", _EMPHASIS.sub(r"\2", text))
-    return _ESCAPE_OR_MARK.sub(r"\1", text).strip()
+    text = " ".join(MARKER.sub("", text).split())
+    if not any(sign in text for sign in ("*", "_", "`", "\\", "](")):
+        return text
+    text = _TIMES.sub(lambda stars: "\\*" * len(stars[0]), text)
+    return "".join(map(_words_of, _parser("entity", "autolink", "text_join").parseInline(text))).strip()
 
 
 def inert(text: str) -> str:

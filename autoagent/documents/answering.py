@@ -107,7 +107,7 @@ class Answerer:
         return Reply(question, cite(body, maker.sources.archive, filler.quotes), answer.status, remark=remark)
 
     def answer(self, question: str) -> Reply:
-        self._maker.sources.shelf.sync()
+        self._maker.sources.indexer.sync()
         typed = one_line(question)
         question = self._standing_alone(typed)
         self._turns.append(self._from_reports(question) or self._from_sources(question, typed))

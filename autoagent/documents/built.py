@@ -9,10 +9,11 @@ from autoagent.core.errors import Halt, Refused
 from autoagent.core.markdown import bare
 from autoagent.core.prompts import prompt
 from autoagent.core.text import one_line, slug
-from autoagent.documents.make import DocumentMaker, Outcome, Request
-from autoagent.fill.ask_prose import by_source
+from autoagent.documents.make import DocumentMaker, Request
+from autoagent.documents.outcome import Outcome
 from autoagent.fill.gather import Gatherer, as_text
 from autoagent.fill.judge import Judge
+from autoagent.fill.small.prose import by_source
 from autoagent.fill.subjects import Library
 from autoagent.fill.tasks import Group, Task
 from autoagent.fill.web import WebReader
@@ -98,10 +99,10 @@ def report(maker: DocumentMaker, request: Request, path: str, folders: bool) -> 
     if not (folders or maker.job(request).web) and maker.model.profile.slots_a_call == 1:
         return [maker.fill(_summary_template(title), path, request)]
     # A resumed run keeps its themes, or the folders of the first sitting would be left over.
-    archive, key = maker.sources.archive, f"report:{maker.run}:{path}:{request.topic}:questions"
+    stored = maker.sources.archive.kept.themes(maker.run, path, request.topic)
     try:
-        themes, private = archive.cached(key) or _themes(maker, request)
-        archive.cache(key, [themes, private])
+        themes, private = stored.get() or _themes(maker, request)
+        stored.set((themes, private))
     except Halt as halt:
         if halt.status != "limit":
             raise

@@ -10,7 +10,7 @@ from autoagent.core.text import decode
 from autoagent.documents.record import Record
 from autoagent.evidence.references import unread_references
 from autoagent.evidence.verify import Finding, Known, Report, Verifier
-from autoagent.sources.archive import Archive
+from autoagent.sources.index.archive import Archive
 from autoagent.templates.conform import problems
 from autoagent.templates.folder import read_template, template_names
 from autoagent.templates.template import Template, parse
@@ -19,7 +19,7 @@ from autoagent.workspace.files import Files
 
 def keep_users_words(archive: Archive, path: str, goal: str, notes: str) -> None:
     """What the user had said when the agent wrote this file."""
-    archive.cache(f"words:{path}", [f"{goal}\n{time.strftime('%Y-%m-%d')}", notes])
+    archive.kept.users_words(path).set((f"{goal}\n{time.strftime('%Y-%m-%d')}", notes))
 
 
 class Checker:
@@ -38,7 +38,7 @@ class Checker:
     def check(self, file: Path, text: str) -> Report:
         path = file.relative_to(self._root).as_posix() if file.is_relative_to(self._root) else ""
         record = Record.find(self._files, path) if path else None
-        words = self._archive.cached(f"words:{path}")
+        words = self._archive.kept.users_words(path).get()
         goal, notes = words or (record.goal if record else "", record.notes if record else "")
         is_ours = self._files.last_written(path) is not None
         remarks = self._files.users_lines(path, text) if is_ours else None

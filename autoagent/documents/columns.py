@@ -40,7 +40,8 @@ def with_columns_of(new: str, base: str, mine: str, removed: Collection[str]) ->
     before, after, lost = _headers(base), _headers(new), list[str]()
     for old in (one for one in before if one not in after and len(set(one)) == len(one) and one in _headers(mine)):
         alike = [one for one in after if one not in before and set(one) & set(old)]
-        if header := max(alike, key=lambda one: len(set(one) & set(old)), default=None):
+        header = max(alike, key=lambda one: len(set(one) & set(old)), default=None)
+        if header:
             base, ours = _reshaped(base, old, header, after[header], removed)
             mine, theirs = _reshaped(mine, old, header, after[header], removed)
             lost += [cell for cell in theirs if cell and cell not in ours]

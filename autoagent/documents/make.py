@@ -2,15 +2,12 @@
 
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cache
-from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
 
-from autoagent.core.errors import AgentError, Halt, Mistake, Refused
+from autoagent.core.errors import Mistake, Refused
 from autoagent.core.events import DocumentFilled, Emit, Notice, Reading, SlotDone
-from autoagent.core.language import sentences
 from autoagent.core.markdown import bare
 from autoagent.core.mentions import files_in
 from autoagent.core.settings import Settings
@@ -18,27 +15,23 @@ from autoagent.core.stored import seals_for
 from autoagent.core.text import digest, one_line, some
 from autoagent.core.threads import side_by_side
 from autoagent.documents.check import keep_users_words
+from autoagent.documents.companions import stale_exports, write_companions
 from autoagent.documents.edits import has_edits, revisions_of, settle_after_a_kill, with_edits
-from autoagent.documents.export import FORMATS
+from autoagent.documents.outcome import Outcome, changes_between, summary_of
 from autoagent.documents.record import Attempt, Record
-from autoagent.documents.word_file import write_word_file
 from autoagent.evidence.citations import cite
-from autoagent.fill.answers import Answer, Status
-from autoagent.fill.chart import SUFFIX as CHART_SUFFIX
+from autoagent.fill.answers import Answer
 from autoagent.fill.job import Job
-from autoagent.model.budget import OUT_OF_BUDGET
 from autoagent.model.client import Model
 from autoagent.sources.collection import Sources
-from autoagent.templates.folder import is_word
 from autoagent.templates.revisions import Revision, revised_template
-from autoagent.templates.slots import COMPOSED, Slot
+from autoagent.templates.slots import Slot
 from autoagent.templates.template import Template, parse
 from autoagent.workspace.files import Files
 from autoagent.workspace.paths import free_name
 
 if TYPE_CHECKING:
     from autoagent.fill.pipeline import Filler
-    from autoagent.fill.render import Rendering
 
 KEPT_OPTIONS = ("allow_host", "only_host", "offline", "since", "model", "base_url", "lead", "reader", "embeddings")
 
@@ -53,20 +46,6 @@ class Request(NamedTuple):
     private: bool = False
     is_answer: bool = False
     is_research: bool = False
-
-
-class Outcome(NamedTuple):
-    filled: DocumentFilled
-    changes: list[str]  # against the document's last filling
-    conflicts: list[str]
-    halt: Halt | None
-
-
-def _difference(old: str, new: str) -> str:
-    """Without the sentences that both have."""
-    before, after = sentences(old), sentences(new)
-    sides = ([one for one in before if one not in after], [one for one in after if one not in before])
-    return " → ".join(" ".join(side) or "nothing" for side in sides)
 
 
 @dataclass(frozen=True)
@@ -102,7 +81,9 @@ class DocumentMaker:
         )
 
     def read_sources(self, request: Request, output: str) -> None:
-        self.sources.shelf.sync([name for name in files_in(request.goal) if self.files.exists(name) and name != output])
+        self.sources.indexer.sync(
+            [name for name in files_in(request.goal) if self.files.exists(name) and name != output]
+        )
 
     def fill(
         self, template: Template, path: str, request: Request, hints: str = "", slots: Collection[str] = ()
@@ -142,7 +123,7 @@ class DocumentMaker:
 
     def _job_again(self, record: Record) -> Job:
         """Also takes in what has changed in the sources and the document since it was filled."""
-        self.sources.shelf.sync()
+        self.sources.indexer.sync()
         record.note_edits(self.files)
         return self.job(Request(*(getattr(record, name) for name in Request._fields)))
 
@@ -183,7 +164,7 @@ class DocumentMaker:
         job = replace(job, guidance=guidance, hindsight=cache(hindsight), own_template=is_models, path=record.path)
         job = replace(job, revisions=[*revisions_of(record, self.files), *job.revisions])
         template, unfit = revised_template(template, job.revisions)
-        is_update = known is not None or job.kept is not None
+        is_update = known is not None or job.is_revision
         filler = Filler(self.model, self.sources, job, report, refreshing=is_update)
         filler.notices += [f"an earlier revision no longer applies, as {why}" for _, why in unfit]
         if known is not None:
@@ -196,7 +177,7 @@ class DocumentMaker:
         if job.kept is not None:
             _check_revision(filler, job.kept)
         quotes = filler.quotes
-        rendered, filled = cite(body, self.sources.archive, quotes), _summary(template, record.path, filler)
+        rendered, filled = cite(body, self.sources.archive, quotes), summary_of(template, record.path, filler)
         with self.files.workspace.writing:
             if self._would_erase(record, filler, filled):
                 self.emit(Notice(f"{record.path} is left as it was, since not all of it could be checked."))
@@ -207,31 +188,19 @@ class DocumentMaker:
             else:
                 text, notes = rendered, self._make_room(record, replaced)
             is_new = self.files.version(record.path) != digest(text)
-            changes = _changes(record.values, filled.values)
+            changes = changes_between(record.values, filled.values)
             filled.file, filled.version = record.path, digest(text)
             record.values, record.queries = filled.values, list(filler.web.queries)
             record.evidence, record.given = sorted(quotes), filler.given
             kept = self.files.versions.keep(rendered.encode())
             self._write(record, text, Attempt(kept, digest(text), self.run, [], [], owners, list(job.revisions)))
-            filler.notices += self._write_companions(record, template, rendering._replace(text=rendered), text)
-            if is_new and (stale := _stale_exports(self.files, record)):
+            filler.notices += write_companions(self.files, record, template, rendering._replace(text=rendered), text)
+            if is_new and (stale := stale_exports(self.files, record)):
                 filler.notices.append(f"its exports are now out of date: {some(stale)}")
         for notice in [*notes, *filler.notices]:
             self.emit(Notice(f"{record.path}: {notice}."))
         self.emit(filled)
         return Outcome(filled, changes, notes, filler.halt)
-
-    def _write_companions(self, record: Record, template: Template, rendering: "Rendering", text: str) -> list[str]:
-        """The pictures of its charts, and its Word file. Gives what the user must be told."""
-        charts, notices = [], []
-        if CHART_SUFFIX in text:
-            from autoagent.documents.export.files import charts_of, draw_charts
-
-            charts = charts_of(self.files, record.path, text)
-            notices += draw_charts(self.files, record.path, charts)
-        if is_word(template.name):
-            notices += write_word_file(self.files, record, template, rendering, text, charts)
-        return notices
 
     def _would_erase(self, record: Record, filler: "Filler", filled: DocumentFilled) -> bool:
         """Whether values would be lost only because a limit was reached, or a source cannot be read."""
@@ -239,7 +208,7 @@ class DocumentMaker:
             return False
         if not record.attempts:
             return bool(filler.halt) and not filled.found
-        unreadable = self.sources.shelf.unreadable()
+        unreadable = self.sources.indexer.unreadable()
         is_cut_off = any(one.location in unreadable for one in self.sources.archive.passages(record.evidence))
         if not (filler.halt or is_cut_off):
             return False
@@ -300,53 +269,8 @@ def _check_revision(filler: "Filler", kept: Mapping[str, str]) -> None:
         raise Refused(f'the sources have no answer to "{filler.revised[-1].question}"')
 
 
-def _stale_exports(files: Files, record: Record) -> list[str]:
-    """Those that lie beside it, and that the user has not changed. A Word template's own file is kept up to date."""
-    document, found = PurePosixPath(record.path), []
-    kinds = [one for one in FORMATS if one != "docx" or not is_word(record.template)]
-    names = [f"{document.stem}.{one}" for one in kinds] + [f"{document.stem}-{number}.csv" for number in range(2, 10)]
-    for path in (str(document.with_name(name)) for name in names):
-        with suppress(AgentError, OSError):
-            found += [path] if files.exists(path) and files.authorship.exported(files.require(path)) else []
-    return found
-
-
 def _is_same_matter(earlier: Record, record: Record) -> bool:
     """Whether hand edits to the earlier document belong in this one too."""
     if earlier.sources and record.sources and not set(earlier.sources) & set(record.sources):
         return False
     return earlier.goal == record.goal or (bool(record.topic) and earlier.topic.casefold() == record.topic.casefold())
-
-
-def _changes(old: dict[str, str], new: dict[str, str]) -> list[str]:
-    names = (name for name in dict.fromkeys([*new, *old]) if old.get(name) != new.get(name))
-    return [f"{name}: {_difference(old.get(name, ''), new.get(name, ''))}" for name in names]
-
-
-def _summary(template: Template, path: str, filler: "Filler") -> DocumentFilled:
-    """A document with nothing to research has found what it needed if any of it could be written."""
-    answers = {slot: one for slot, one in filler.answers.items() if slot in filler.slots or one.status != Status.FILLED}
-    researched = [
-        one for slot, one in answers.items() if slot.kind not in COMPOSED and not (slot.repeat and slot.document)
-    ]
-    counted = researched or list(answers.values())
-    filled = DocumentFilled(template.name, path, "", {}, 1, [], [], left_out=filler.cut_short)
-    filled.found = sum(answer.status == Status.FILLED for answer in counted) if counted else 1
-    for slot, answer in answers.items():
-        name = bare(
-            slot.name if slot.name not in filled.values else f"{slot.name} ({slot.words or len(filled.values) + 1})"
-        )
-        filled.values[name] = answer.plain
-        if answer.status == Status.NOT_CHECKED:
-            filled.not_checked.append(f"{name} ({answer.cause})")
-            filled.out_of_budget |= answer.cause.endswith(OUT_OF_BUDGET)
-        elif answer.status == Status.NOT_FOUND:
-            filled.not_found.append(name)
-            looked = f"Read: {answer.looked}." if answer.looked else "No source bears on it."
-            filled.remarks[name] = f"{looked} {answer.cause}".strip()
-        elif answer.status == Status.UNSURE:
-            filled.unsure.append(name)
-            filled.remarks[name] = answer.cause
-        elif answer.cause:
-            filled.remarks[name] = f"Left out: {answer.cause}"
-    return filled

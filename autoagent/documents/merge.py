@@ -80,7 +80,8 @@ class _Merge:
             is_fixed = number in rough and not base.owners[rough[number]] and line.strip()
             while inside and (is_fixed or not _stays_under(base.texts[self._old_places[inside[-1]][0]], line)):
                 inside.pop()
-            inside += [starts[number]] if number in starts else []
+            if number in starts:
+                inside.append(starts[number])
             self._my_owners.append(inside[-1] if inside else "")
         my_places, base_of = Lines(mine, self._my_owners).by_owner(), dict[int, int]()
         for owner, olds in self._old_places.items():
@@ -125,7 +126,8 @@ class _Merge:
         for number, (my, owner) in enumerate(zip(self.mine, self._my_owners, strict=True)):
             old = self._base_of.get(number)
             if owner and owner not in self._new_places:
-                if words := self._own_words(number):
+                words = self._own_words(number)
+                if words:
                     homeless.append(f"- {inert(_name(owner))}: {words}")
                     self.notes.append(f'Kept your "{_shown(words)}" at the end, as {_name(owner)} is no longer listed')
             elif old is None:

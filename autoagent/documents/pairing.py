@@ -61,7 +61,8 @@ class _Pairs:
         """What is left of a changed stretch pairs up in order, where it has the same form."""
         waiting = [b for b in news if b in self.new]
         for a in (a for a in olds if a in self.old):
-            if same := [b for b in waiting if form(self.new[b]) == form(self.old[a])]:
+            same = [b for b in waiting if form(self.new[b]) == form(self.old[a])]
+            if same:
                 waiting = waiting[waiting.index(same[0]) + 1 :]
                 self.add(a, same[0])
 

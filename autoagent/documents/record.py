@@ -1,15 +1,15 @@
 """What the workspace remembers of a filled document, for `refresh`, for merging hand edits and for hindsight."""
 
 import difflib
-import json
 from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, NamedTuple
 
 from autoagent.core.markdown import bare, footnotes, without
 from autoagent.core.text import decode, one_line
 from autoagent.templates.revisions import Revision
-from autoagent.workspace.database import Database
 from autoagent.workspace.files import Files
+from autoagent.workspace.stores.database import Database
+from autoagent.workspace.stores.records import RecordStore
 
 KEPT_ATTEMPTS = 20
 SHOWN_ATTEMPTS = 3
@@ -53,17 +53,19 @@ class Record:
 
     @classmethod
     def load(cls, db: Database, path: str) -> "Record | None":
-        if (stored := db.value("select record from documents where path = ?", path)) is None:
+        stored = RecordStore(db).get(path)
+        if stored is None:
             return None
         known = {one.name for one in fields(cls)}  # earlier versions kept more
-        values: dict[str, Any] = {name: value for name, value in json.loads(stored).items() if name in known}
+        values: dict[str, Any] = {name: value for name, value in stored.items() if name in known}
         values.update(path=path, attempts=[Attempt(*one) for one in values["attempts"]])
         return cls(**values)
 
     @classmethod
     def find(cls, files: Files, path: str) -> "Record | None":
         """The file's own, or else a copy of that of the document which it was renamed or copied from."""
-        if (record := cls.load(files.db, path)) or not files.exists(path):
+        record = cls.load(files.db, path)
+        if record or not files.exists(path):
             return record
         lines = _telling_lines(files.text(path))
 
@@ -83,11 +85,11 @@ class Record:
 
     @classmethod
     def all(cls, db: Database) -> list["Record"]:
-        return list(filter(None, (cls.load(db, path) for (path,) in db.rows("select path from documents"))))
+        return list(filter(None, (cls.load(db, path) for path in RecordStore(db).paths())))
 
     def save(self, db: Database) -> None:
         self.attempts = self.attempts[-KEPT_ATTEMPTS:]
-        db.rows("insert or replace into documents values (?, ?)", self.path, json.dumps(asdict(self)))
+        RecordStore(db).keep(self.path, asdict(self))
 
     def note_edits(self, files: Files) -> None:
         """Add to the last attempt what the user has changed in it since."""

@@ -71,12 +71,14 @@ def _schema(outline: Outline, bounded: bool, may_dictate: bool) -> Schema:
     if outline.slots:
         target = {"target": choice(*outline.slots)}
         forms |= {"shorten": target, "redo": target | row | {"question": words}}
-        forms |= {"set_value": target | row | {"value": words}} if may_dictate else {}
+        if may_dictate:
+            forms |= {"set_value": target | row | {"value": words}}
         forms |= {"rename": target | {"name": words}}
     if outline.columns:
         forms |= {name: {"name": words} for name in ("add_column", "add_row", "add_chart")}
     for name, targets in (("column", outline.columns), ("row", list(outline.rows)), ("section", outline.sections)):
-        forms |= {f"remove_{name}": {"target": choice(*targets)}} if targets else {}
+        if targets:
+            forms |= {f"remove_{name}": {"target": choice(*targets)}}
     change = {"anyOf": [object_of({"do": choice(name)} | fields) for name, fields in forms.items()]}
     return object_of({"changes": list_of(change, 1, MOST_CHANGES if bounded else 0)})
 
@@ -133,7 +135,8 @@ def plan_revisions(request: str, record: Record, files: Files, model: Model) -> 
             break
     revisions: list[Revision] = []
     for one in (_revision(one, request, outline, record, model) for one in said):
-        revisions += [] if one in revisions else [one]
+        if one not in revisions:
+            revisions.append(one)
     changed, unfit = revised_template(template, revisions)
     if unfit:
         raise Refused(some(why for _, why in unfit))

@@ -8,12 +8,12 @@ from itertools import count
 
 from autoagent.core.language import coverage, sentence_spans, stems
 from autoagent.core.markdown import LIST_ITEM, MARKER, bare, footnotes, inert, without
+from autoagent.core.passage import RESULTS, Passage
 from autoagent.evidence.claims import claims
 from autoagent.evidence.quantities import quantities
 from autoagent.evidence.results import operands
 from autoagent.evidence.support import Quoted, figures, unsupported
-from autoagent.sources.archive import Archive
-from autoagent.sources.passages import RESULTS, Passage
+from autoagent.sources.index.archive import Archive
 
 COMPUTED = "Computed: "
 OURS = re.compile(r"p([1-9]\d{0,15})")
@@ -23,7 +23,8 @@ _PARAGRAPH_END = re.compile(r"(?<=\w)\n\n+(?=\w)")  # with no full stop to keep 
 
 def _supporting(pieces: list[str], claim: str) -> set[int]:
     """The few pieces that say most of the claim, its figures included. All, where nothing points at one."""
-    if within := {n for n, piece in enumerate(pieces) if len(piece) > 20 and piece in claim}:
+    within = {n for n, piece in enumerate(pieces) if len(piece) > 20 and piece in claim}
+    if within:
         return within
     wanted, claimed = stems(claim), set(figures(claim))
     backed = [claimed - set(unsupported(claim, [Quoted(piece)])) if claimed else claimed for piece in pieces]
@@ -123,7 +124,8 @@ def foreign_labels(text: str, archive: Archive) -> dict[str, str]:
     notes = footnotes(text) if "[^p" in text else []
     taken, renamed = {note.label for note in notes}, {}
     for note in notes:
-        if (ours := OURS.fullmatch(note.label)) and not _is_about(note.text, archive.passages([int(ours[1])])):
+        ours = OURS.fullmatch(note.label)
+        if ours and not _is_about(note.text, archive.passages([int(ours[1])])):
             renamed[note.label] = next(label for n in count(1) if (label := f"{'q' * n}{ours[1]}") not in taken)
     return renamed
 

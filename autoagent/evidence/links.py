@@ -7,7 +7,7 @@ from urllib.parse import unquote
 
 from autoagent.core.markdown import mask_code
 from autoagent.core.text import urls
-from autoagent.sources.archive import Archive
+from autoagent.sources.index.archive import Archive
 
 _LOCAL_LINK = re.compile(r"(?<!\\)\]\(\s*(?:<([^<>\n]+)>|((?:[^\s()]|\([^\s()]*\))+))[^()\n]*\)")
 

@@ -253,7 +253,8 @@ def parse_number(cell: str, decimal_comma: bool = False) -> Decimal | None:
         return Decimal(cell)
     if cell.isalpha() or not _DIGIT.search(cell):
         return None
-    if not (match := _CELL.fullmatch(normalized(cell).strip())):
+    match = _CELL.fullmatch(normalized(cell).strip())
+    if not match:
         return None
     brackets = match[0].count("(")
     if brackets > 1 or brackets != match[0].count(")") or (match["sign"] and match["late"]):

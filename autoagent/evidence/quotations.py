@@ -31,10 +31,11 @@ def _changes_a_figure(text: str, at: int) -> bool:
     """As "$5" does when it is cut from "$5 million", or "12%" from "-12%"."""
     start = max(0, at - 24)
     around, cut = text[start : at + 24], at - start
-    for whole in quantities(around) if re.search(r"\d", around[max(0, cut - 3) : cut + 3]) else []:
-        if whole.start < cut < whole.end:
-            parts = quantities(around[whole.start : cut]) + quantities(around[cut : whole.end])
-            return [(one.value, one.unit.scale) for one in parts] != [(whole.value, whole.unit.scale)]
+    if re.search(r"\d", around[max(0, cut - 3) : cut + 3]):
+        for whole in quantities(around):
+            if whole.start < cut < whole.end:
+                parts = quantities(around[whole.start : cut]) + quantities(around[cut : whole.end])
+                return [(one.value, one.unit.scale) for one in parts] != [(whole.value, whole.unit.scale)]
     return False
 
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from autoagent.core.markdown import LIST_ITEM, MARKER, bare, mask_code
-from autoagent.sources.archive import Archive
-from autoagent.sources.index import Index, Scope
+from autoagent.sources.index.archive import Archive
+from autoagent.workspace.stores.words import Scope, WordIndex
 
 _DOI = re.compile(r"(?<![\w/.])10\.\d{4,9}/[^\s\]>,;]*\w")
 _ENTRY = re.compile(
@@ -17,7 +17,7 @@ _ENTRY = re.compile(
 
 def unread_references(text: str, archive: Archive, users_words: str) -> Iterator[tuple[int, str]]:
     """Each with its line. One is known if its DOI, or its first author and its year, stand in one source."""
-    index = Index(archive)
+    index = WordIndex(archive)
 
     def sources_with(words: str) -> set[str]:
         return index.locations(words.replace('"', " "), Scope()) | ({""} if words in users_words else set())

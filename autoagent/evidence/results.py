@@ -6,13 +6,13 @@ from decimal import Context, Decimal
 from typing import NamedTuple
 
 from autoagent.core.errors import Mistake
+from autoagent.core.passage import Cell, Passage, row_text
 from autoagent.core.text import one_line, some
 from autoagent.evidence.arithmetic import evaluate
 from autoagent.evidence.columns import open_sheets
 from autoagent.evidence.quantities import quantities
 from autoagent.evidence.sql import MOST_ROWS, Result, Sheets, shown
-from autoagent.sources.archive import Archive
-from autoagent.sources.passages import Cell, Passage, row_text
+from autoagent.sources.index.archive import Archive
 
 # Beside powers of ten, the numbers that a formula may use without a source: small counts, and units of time.
 CONSTANTS = {*range(13), 24, 52, 60, 360, 365, 3600}

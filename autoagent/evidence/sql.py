@@ -139,7 +139,8 @@ class Sheets:
             raise Mistake("The query reads nothing from the table.")
         names = {name for one in self.relations for name in (one.name, *(column.name for column in one.columns))}
         # SQLite takes an unknown name in double quotes for a string, and would give it back as the answer.
-        if unknown := [head for head in heads if re.fullmatch(r'"[^"]*"', head) and head[1:-1] not in names]:
+        unknown = [head for head in heads if re.fullmatch(r'"[^"]*"', head) and head[1:-1] not in names]
+        if unknown:
             raise Mistake(f"The query failed: no such column: {unknown[0]}.")
         if any(isinstance(value, bytes) or len(shown(value)) > MOST_CHARACTERS for row in rows for value in row):
             raise Mistake(f"A value of the result is no text, or is longer than {MOST_CHARACTERS:,} characters.")

@@ -231,7 +231,8 @@ class _Evidence:
             if use not in uses or (use is _Use.BARE and unit.name):
                 continue
             is_open = not name or not unit.name or (use is _Use.UNSCALED and not is_currency(unit.name))
-            if not (both := (Decimal(1), Decimal(1)) if is_open else sizes(unit.name, name)):
+            both = (Decimal(1), Decimal(1)) if is_open else sizes(unit.name, name)
+            if not both:
                 continue
             size = both[0].scaleb(unit.scale)
             for value in _values(figure):

@@ -174,7 +174,8 @@ def _name_at(text: str, position: int) -> tuple[str, int]:
 
 def _scaled_currency_at(text: str, position: int) -> tuple[Unit, int] | None:
     """As in TEUR, k€ and M$."""
-    if not (match := _SCALED_CURRENCY.match(text, position)):
+    match = _SCALED_CURRENCY.match(text, position)
+    if not match:
         return None
     scale = {"t": 3, "k": 3, "m": 6, "md": 9}[match["letter"].lower()]
     return Unit(scale, name_of(match["currency"])), match.end()
@@ -185,7 +186,8 @@ def units_after(text: str, position: int, currency: str = "") -> tuple[list[Unit
     start = _skip(_GAP, text, position)
     if text.startswith("-", position) and len(_name_at(text, position + 1)[0]) > 1:  # a 2-year term
         start = position + 1
-    if scaled := _scaled_currency_at(text, start):
+    scaled = _scaled_currency_at(text, start)
+    if scaled:
         return [scaled[0]], scaled[1]
     name, name_end = _name_at(text, start)
     word = _SCALE.match(text, start)
@@ -214,17 +216,20 @@ def units_after(text: str, position: int, currency: str = "") -> tuple[list[Unit
 
 def _stated_at(text: str, start: int, after_currency: bool) -> tuple[Unit, int]:
     """The part of a unit's statement that starts here, and where it ends."""
-    if scaled := _scaled_currency_at(text, start):
+    scaled = _scaled_currency_at(text, start)
+    if scaled:
         return scaled
     name, end = _name_at(text, start)
     if is_currency(name):
         after = _skip(_GAP, text, end)
-        if letter := _LETTER_SCALE.match(text, after):
+        letter = _LETTER_SCALE.match(text, after)
+        if letter:
             return Unit(SCALE_LETTERS[letter[0]], name), letter.end()
         return Unit(0, name), end
     word = _SCALE.match(text, start)
     letter = _LETTER_SCALE.match(text, start)
-    if thousands := _THOUSANDS.match(text, start):
+    thousands = _THOUSANDS.match(text, start)
+    if thousands:
         return Unit(3), thousands.end()
     if not (name or word or letter):
         return NO_UNIT, start

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from autoagent.core.errors import Mistake
 from autoagent.core.markdown import Footnote, bare, footnotes
+from autoagent.core.passage import Passage
 from autoagent.core.text import one_line, urls
 from autoagent.evidence.citations import COMPUTED, OURS, as_evidence
 from autoagent.evidence.claims import Claim, claims
@@ -18,8 +19,8 @@ from autoagent.evidence.links import link_faults, link_targets
 from autoagent.evidence.quotations import fold, holds
 from autoagent.evidence.results import Queries, is_constant, operands, states, work_out
 from autoagent.evidence.support import Quoted, figures, unsupported
-from autoagent.sources.archive import Archive, same_url
-from autoagent.sources.passages import CITABLE, Passage
+from autoagent.sources.index.archive import Archive
+from autoagent.workspace.stores.passages import same_url
 
 OUTDATED = "which has changed since, or is no longer among the documents"
 _QUOTATION = re.compile(r"""(?:^|[:,：.—–-]\s*|\s)["“„«「](.+)["”“»」]""", re.S)
@@ -71,7 +72,7 @@ class Verifier:
         self._archive, self._root = archive, root
         self._current: dict[str, str] = {}
         self._texts: dict[str, list[str]] = {}
-        rows = archive.db.rows(f"select location, kind from sources where kind in {CITABLE}")
+        rows = archive.ever_read().items()
         self._pages = {same_url(location): location for location, kind in rows if kind == "web"}
         self._files = {fold(location): location for location, kind in rows if kind != "web"}
         self._calculated = [Quoted(f"{value:f}") for value in archive.calculated()]
@@ -79,15 +80,17 @@ class Verifier:
 
     def _locate(self, head: str) -> tuple[str, str | None]:
         """What a footnote names as its source, and that source's location if it was read."""
-        if links := urls(head):
-            final = (self._archive.cached(f"page:{links[-1]}") or {}).get("url", links[-1])
+        links = urls(head)
+        if links:
+            final = self._archive.kept.final_url(links[-1])
             return links[-1], self._pages.get(same_url(final))
         linked = link_targets(head)
         starts = [0, *(gap.end() for gap in re.finditer(r"[ (]", head))][-40:]
         ends = [gap.start() for gap in re.finditer(r"[,:;)]| |$", head)][-40:]
         spans = sorted((head[a:b] for a in starts for b in ends if a < b), key=len, reverse=True)
         for name in [*linked, *spans]:
-            if location := self._files.get(fold(name).removeprefix("./")):
+            location = self._files.get(fold(name).removeprefix("./"))
+            if location:
                 return location, location
         return head.strip(" :,"), None
 
@@ -147,7 +150,8 @@ class Verifier:
         evidence: dict[str, list[Quoted]] = defaultdict(list)
         calculations = []
         for note in footnotes(text):
-            if found := _CALCULATION.fullmatch(note.text):
+            found = _CALCULATION.fullmatch(note.text)
+            if found:
                 calculations.append((note, found))
                 evidence[note.label].append(Quoted(found["result"] + found["unit"]))
             elif found := _QUERY.fullmatch(note.text):
@@ -160,7 +164,8 @@ class Verifier:
                     report.faults.append(Finding(note.line + 1, f"[^{note.label}] quotes no source"))
         for note, found in calculations:
             report.citations += 1
-            if fault := self._calculation_fault(note.label, found, evidence):
+            fault = self._calculation_fault(note.label, found, evidence)
+            if fault:
                 report.faults.append(Finding(note.line + 1, f"[^{note.label}] {fault}"))
             else:
                 report.verified += 1
@@ -212,7 +217,8 @@ class Verifier:
             words = without_given(claim.text, [one for one in literals if one in claim.text])
             quotes = [quote for label in claim.labels for quote in evidence.get(label, [])]
             if not quotes:
-                if loose := not_the_users(figures(words), words, f"{known.goal}\n{known.notes}"):
+                loose = not_the_users(figures(words), words, f"{known.goal}\n{known.notes}")
+                if loose:
                     report.uncited.append(Finding(claim.line, ", ".join(loose)))
             elif missing := self._missing(words, claim, quotes, known):
                 problem = f"{', '.join(missing)} is not in the quotation that this cites: {one_line(claim.text, 90)}"

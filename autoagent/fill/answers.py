@@ -33,6 +33,7 @@ class Answer:
     pieces: list[Piece] = field(default_factory=list)
     cause: str = ""
     looked: str = ""  # the places that were read
+    is_out_of_budget: bool = False
 
     @classmethod
     def load(cls, stored: Mapping[str, Any]) -> "Answer":

@@ -7,8 +7,9 @@ from typing import Any
 from autoagent.core.text import digest
 from autoagent.fill.answers import Answer, Status
 from autoagent.fill.job import Job
-from autoagent.sources.archive import Archive
+from autoagent.sources.index.archive import Archive
 from autoagent.templates.slots import Slot
+from autoagent.workspace.stores.kept import KeptValue, WorkedOut
 
 
 class Cache:
@@ -17,12 +18,14 @@ class Cache:
     def __init__(self, archive: Archive, job: Job, conditions: Callable[[], str], strict: bool) -> None:
         self._archive, self._job, self._conditions, self._strict = archive, job, conditions, strict
 
-    def _key(self, what: str, slot: Slot) -> str:
-        return f"fill:{what}:{digest(repr((replace(slot, line=0), self._job.goal, self._job.topic)))}"
+    def _stored(self, what: str, slot: Slot) -> KeptValue[WorkedOut]:
+        return self._archive.kept.worked_out(what, repr((replace(slot, line=0), self._job.goal, self._job.topic)))
 
-    def _entry(self, what: str, slot: Slot) -> dict[str, Any] | None:
-        entry: dict[str, Any] | None = self._archive.cached(self._key(what, slot))
-        return entry if entry and not (self._strict and entry["conditions"] != self._conditions()) else None
+    def _entry(self, what: str, slot: Slot) -> WorkedOut | None:
+        entry = self._stored(what, slot).get()
+        if entry and self._strict and entry["conditions"] != self._conditions():
+            return None
+        return entry
 
     def get(self, what: str, slot: Slot, basis: str = "") -> Any:
         """None unless it was worked out on the same basis."""
@@ -31,11 +34,14 @@ class Cache:
 
     def last(self, what: str, slot: Slot) -> Any:
         """The latest, whether or not it still holds."""
-        return (self._archive.cached(self._key(what, slot)) or {}).get("value")
+        entry = self._stored(what, slot).get()
+        return entry["value"] if entry else None
 
     def put(self, what: str, slot: Slot, value: Any, basis: str = "") -> None:
-        entry = {"value": value, "basis": digest(basis), "conditions": self._conditions()}
-        self._archive.cache(self._key(what, slot), entry | {"newest": self._archive.newest()})
+        entry = WorkedOut(
+            value=value, basis=digest(basis), conditions=self._conditions(), newest=self._archive.newest()
+        )
+        self._stored(what, slot).set(entry)
 
     def answer(self, slot: Slot, basis: str, best_passages: Callable[[], list[int]]) -> Answer | None:
         """`basis` names the sources' versions. Where they have changed, a value that was read straight from a passage
@@ -65,7 +71,7 @@ class Cache:
 
     def settle(self, what: str, slot: Slot, basis: str) -> None:
         """Accept the pages that were fetched for later slots as already weighed."""
-        if entry := self._archive.cached(self._key(what, slot)):
-            self._archive.cache(
-                self._key(what, slot), entry | {"basis": digest(basis), "newest": self._archive.newest()}
-            )
+        stored = self._stored(what, slot)
+        entry = stored.get()
+        if entry:
+            stored.set({**entry, "basis": digest(basis), "newest": self._archive.newest()})

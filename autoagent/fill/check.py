@@ -19,7 +19,7 @@ from autoagent.fill import figures as typed
 from autoagent.fill.answers import Answer, Piece, Status
 from autoagent.fill.job import Job
 from autoagent.fill.tasks import Formula, Query
-from autoagent.sources.archive import Archive
+from autoagent.sources.index.archive import Archive
 from autoagent.templates.slots import PROSE, Slot
 
 MOST_RESULTS = 30  # rows of a query that can stand in a slot
@@ -69,9 +69,11 @@ def evidence_fault(piece: Piece, archive: Archive, label: str = "", given: Itera
         for one in archive.passages(piece.cites)
     ]
     words = without_given(bare(piece.text), given)
-    if missing := not_the_users(unsupported(words, evidence, label), words, users):
+    missing = not_the_users(unsupported(words, evidence, label), words, users)
+    if missing:
         return f"{', '.join(missing)} is not in the passages that it cites"
-    if unseen := [url for url in urls(piece.text) if not archive.was_shown(url)]:
+    unseen = [url for url in urls(piece.text) if not archive.was_shown(url)]
+    if unseen:
         return f"the link {unseen[0]} is in no source"
     return ""
 
@@ -104,7 +106,8 @@ class Checker:
     def _with_users_figures(self, slot: Slot, piece: Piece) -> str:
         """A goal may state what is to be checked, so its figures count only in a summary."""
         users = self._job.users_words if slot.kind == "summary" else self._job.guidance()
-        if not (fault := evidence_fault(piece, self._archive, label_of(slot), self.given, users)):
+        fault = evidence_fault(piece, self._archive, label_of(slot), self.given, users)
+        if not fault:
             self.given += sentences(bare(piece.text))
         return fault
 
@@ -126,7 +129,8 @@ class Checker:
         }
         wanted, stated = wanted_unit(slot, request), unit_in(label_of(slot))
         quote = " ".join(one.quote for one in used.values())
-        if lone := used.get(formula.expression.strip("() ")):
+        lone = used.get(formula.expression.strip("() "))
+        if lone:
             value, unit, cited, decimals = lone.value, lone.unit, lone.passage, None
         else:
             working, unit = typed.working(formula.expression, used, wanted)

@@ -14,7 +14,7 @@ from autoagent.fill.check import Checker, shortened
 from autoagent.fill.job import Job
 from autoagent.fill.review import Entry, Reviewer
 from autoagent.model.client import Model, estimate
-from autoagent.sources.archive import Archive
+from autoagent.sources.index.archive import Archive
 from autoagent.templates.slots import Slot
 
 Findings = list[tuple[Slot, Answer]]
@@ -66,9 +66,10 @@ class Composer:
         def missing(numbers: list[int]) -> list[str]:
             return unsupported(piece.text, [as_evidence(one) for one in self._archive.passages(numbers)])
 
-        for _, one in known if figures(piece.text) else []:
-            if missing(cites) and len(missing(cites + one.cites)) < len(missing(cites)):
-                cites += [number for number in one.cites if number not in cites]
+        if figures(piece.text):
+            for _, one in known:
+                if missing(cites) and len(missing(cites + one.cites)) < len(missing(cites)):
+                    cites += [number for number in one.cites if number not in cites]
         if not cites:
             cites = next((one.cites for _, one in known[:1] if _are_alike(one.text, piece.text)), [])
         return piece._replace(cites=cites)
@@ -109,7 +110,8 @@ class Composer:
             verdicts = self._reviewer.review([Entry(slot, one) for one in checked], material or self._job.users_words)
             faults += [f'"{one.text}": {why}' for one, why in zip(checked, verdicts, strict=True) if why]
             problem = "; ".join(faults)
-            if passed := [one for one, why in zip(checked, verdicts, strict=True) if not why]:
+            passed = [one for one, why in zip(checked, verdicts, strict=True) if not why]
+            if passed:
                 best = Answer(Status.FILLED, passed, problem)
             elif best.status != Status.FILLED:
                 best = Answer(Status.UNSURE if checked else Status.NOT_FOUND, checked, problem)

@@ -6,6 +6,7 @@ from typing import Any
 from autoagent.core.command import Schema, keyed, list_of, object_of, text_of
 from autoagent.core.errors import Mistake
 from autoagent.core.markdown import MARKER
+from autoagent.core.passage import Passage
 from autoagent.core.prompts import prompt, section
 from autoagent.core.text import some
 from autoagent.evidence.results import Queries
@@ -15,8 +16,7 @@ from autoagent.fill.gather import Gatherer, Reading, listed, places
 from autoagent.fill.job import Job
 from autoagent.fill.tasks import Absent, Draft, Faulty, Formula, Group, Look, Page, Query, Task, Value
 from autoagent.model.client import Model
-from autoagent.sources.archive import Archive
-from autoagent.sources.passages import Passage
+from autoagent.sources.index.archive import Archive
 from autoagent.templates.slots import PROSE, Slot
 
 MOST_SHEETS = 5
@@ -40,7 +40,8 @@ def _moves(most_parts: int, with_sheets: bool) -> Schema:
         {"figures": list_of(figure, 0, most_parts), "formula": text, "decimals": number},
         {"search": list_of(text, 0, most_parts), "pages": list_of(page, 0, most_parts)},
     ]
-    moves += [{"file": text, "sql": text}] if with_sheets else []
+    if with_sheets:
+        moves.append({"file": text, "sql": text})
     return {"anyOf": [object_of(move) for move in moves]}
 
 
@@ -90,10 +91,14 @@ class GroupDrafter:
             else {}
         )
         pieces: dict[int, list[Piece]] = {id(task): [] for task in long}
-        for part in parts[id(long[0])] or [] if long else []:
-            for task, draft in zip(long, self._on(Reading(part, is_one_of_all=True), group, long, done), strict=True):
-                pieces[id(task)] += draft.pieces if isinstance(draft, Value) else []
-                task.saw_all = task.was_in_parts = True
+        if long:
+            for part in parts[id(long[0])] or []:
+                for task, draft in zip(
+                    long, self._on(Reading(part, is_one_of_all=True), group, long, done), strict=True
+                ):
+                    if isinstance(draft, Value):
+                        pieces[id(task)] += draft.pieces
+                    task.saw_all = task.was_in_parts = True
         drafts |= {key: Value(found) if found else Absent() for key, found in pieces.items()}
         return [drafts[id(task)] for task in tasks]
 
@@ -112,8 +117,10 @@ class GroupDrafter:
         for task in tasks:
             slot = task.slot
             lines.append(f"{key_of[slot]} ({slot.kind}): {slot.instruction}")
-            lines += [f"  One of: {', '.join(slot.choices)}"] if slot.choices and slot.words else []
-            lines += [f"  Your last try failed: {task.problem}"] if task.problem else []
+            if slot.choices and slot.words:
+                lines.append(f"  One of: {', '.join(slot.choices)}")
+            if task.problem:
+                lines.append(f"  Your last try failed: {task.problem}")
         text = prompt(
             "draft",
             goal=self._job.goal,

@@ -17,10 +17,11 @@ from autoagent.fill.judge import LIKELY, Judge
 from autoagent.fill.subjects import names
 from autoagent.fill.tasks import Excerpt, Group, Task
 from autoagent.model.client import Model
-from autoagent.sources.archive import Archive, Source
+from autoagent.sources.index.archive import Archive
 from autoagent.templates.revisions import Revision
 from autoagent.templates.slots import MOST_REPEATS, Slot
 from autoagent.templates.template import Part, Repeat
+from autoagent.workspace.stores.passages import Source
 
 MOST_SLOTS = 2000  # after the repeats are expanded
 MOST_OPENINGS = 12
@@ -174,6 +175,11 @@ class Expansion:
         self.left_out: list[str] = []  # past the template's own limit
         self.cut_short: list[str] = []  # past ours
         self.parts = list(self._expand(parts, Subject(""), ()))
+
+    @property
+    def slots(self) -> list[Slot]:
+        """Each once, without those that are left for the user."""
+        return list(dict.fromkeys(part for part, _ in self.parts if isinstance(part, Slot) and part.kind != "leave"))
 
     def _expand(self, parts: tuple[Part, ...], subject: Subject, owners: tuple[str, ...]) -> Iterator[Owned]:
         for part in parts:

@@ -6,12 +6,12 @@ from decimal import ROUND_HALF_UP, Context, Decimal
 from typing import NamedTuple
 
 from autoagent.core.errors import Mistake
+from autoagent.core.passage import Passage
 from autoagent.evidence.citations import as_evidence
 from autoagent.evidence.quantities import Quantity, quantities
 from autoagent.evidence.results import work_out
 from autoagent.evidence.support import Quoted, unsupported
 from autoagent.evidence.units import Unit, is_currency, unit_in
-from autoagent.sources.passages import Passage
 
 SCALE_WORDS = {3: "thousand", 6: "million", 9: "billion", 12: "trillion"}
 SIGNS = {"$": "$", "USD": "$", "EUR": "€", "GBP": "£"}
@@ -91,7 +91,8 @@ def _is_amount(figure: Figure, scale: int) -> bool:
 
 def working(expression: str, figures: Mapping[str, Figure], wanted: Unit) -> tuple[str, Unit]:
     """The expression over cited figures, and its result's unit. Raises Mistake."""
-    if unknown := [name for name in names_in(expression) if name not in figures]:
+    unknown = [name for name in names_in(expression) if name not in figures]
+    if unknown:
         raise Mistake(f"{unknown[0]} in the formula is neither one of its figures nor a slot with a number")
     used = [figures[name] for name in names_in(expression)]
     scales = {one.unit.scale for one in used if one.unit.name != "%"}

@@ -6,6 +6,7 @@ from itertools import chain, groupby, zip_longest
 from typing import NamedTuple
 
 from autoagent.core.language import coverage, sentences, stems
+from autoagent.core.passage import Passage, without_ocr
 from autoagent.core.text import one_line, some
 from autoagent.evidence.units import unit_in
 from autoagent.fill.job import Job
@@ -14,9 +15,8 @@ from autoagent.fill.subjects import Library, Ties, is_about_a_rival, names
 from autoagent.fill.tasks import Excerpt, Group, Page, Task
 from autoagent.model.client import Model, estimate
 from autoagent.sources.collection import Sources
-from autoagent.sources.document import without_ocr
-from autoagent.sources.index import Scope, fuse
-from autoagent.sources.passages import Passage
+from autoagent.sources.index.search import fuse
+from autoagent.workspace.stores.words import Scope
 
 DEPTH = 40  # passages taken from each search
 RERANKED = 30
@@ -83,7 +83,7 @@ class Gatherer:
     def _by_words(self, query: str, locations: list[str]) -> list[int]:
         depth = DEPTH if self._model.profile.by_sentence else 4 * DEPTH
         scope = Scope(locations=locations if len(locations) <= MOST_LISTED else ())
-        return self._sources.index.by_words(query, scope, depth) if locations else []
+        return self._sources.index.words.search(query, scope, depth) if locations else []
 
     def _by_meaning(self, question: str, locations: list[str]) -> list[int]:
         """Beside a model that needs the processor, long sources are not worth embedding."""
@@ -160,7 +160,8 @@ class Gatherer:
         if not self._archive.is_shorter(read_through, tokens * 5):
             return None
         passages = [one for location in read_through for one in self._archive.passages_of(location)]
-        passages += self._archive.passages(self._by_words(group.subject, ties.shared)) if ties.own else []
+        if ties.own:
+            passages += self._archive.passages(self._by_words(group.subject, ties.shared))
         passages = [one for one in passages if self._bears_on(one, group, ties)]
         if group.subject:  # a subject's many rows in a spreadsheet are for a query
             rows = Counter(one.location for one in passages)
@@ -205,12 +206,14 @@ class Gatherer:
         found = []
         for file, number in pages:
             meant = [one for one in ties.locations if one.endswith(file)] or ties.own[:1]
-            found += _whole(self._archive.passages_at(meant[0], f"p. {number}")) if meant else []
+            if meant:
+                found += _whole(self._archive.passages_at(meant[0], f"p. {number}"))
         return found
 
     def gather(self, group: Group, tasks: Sequence[Task], with_opening: bool = True) -> Reading:
         """The evidence for these slots, pooled. A slot that is tried again gets what it has not seen."""
-        if (excerpts := self.everything(group)) is not None:
+        excerpts = self.everything(group)
+        if excerpts is not None:
             return Reading(excerpts, whole=True)
         profile, ties = self._model.profile, self.library.ties(group)
         room = min(profile.reading, self._model.room // 2)

@@ -8,6 +8,7 @@ from typing import Any
 from autoagent.core.command import Schema, choice, keyed, list_of, object_of, text_of
 from autoagent.core.errors import Refused
 from autoagent.core.markdown import bare
+from autoagent.core.passage import row_text
 from autoagent.core.prompts import conversation, prompt, section
 from autoagent.core.text import one_line
 from autoagent.evidence.quantities import quantities
@@ -17,7 +18,6 @@ from autoagent.fill.gather import Gatherer
 from autoagent.fill.job import Job
 from autoagent.fill.judge import LIKELY, Judge
 from autoagent.model.client import Model
-from autoagent.sources.passages import row_text
 from autoagent.templates.slots import MOST_REPEATS, Slot
 from autoagent.templates.template import Template
 
@@ -127,7 +127,8 @@ class Interpreter:
             return {} if slot.kind else {"kind": self._kind_of_answer(_own_question(slot), _kinds(slot))}
         if slot.repeat and slot.kind:
             return {}
-        if same := self._choices.get((slot.label, slot.words)):  # the rows of a column have the same choices
+        same = self._choices.get((slot.label, slot.words))
+        if same:  # the rows of a column have the same choices
             return same
         first: dict[str, Schema] = {"question": text_of(200)}
         rest: dict[str, Schema] = {"search": text_of(120)} if self._searching else {}
@@ -186,7 +187,8 @@ class Interpreter:
 
     def _ask_many(self, slots: list[Slot], template: Template) -> list[dict[str, Any]]:
         kinds = dict.fromkeys([*(kind for slot in slots for kind in _kinds(slot)), "choice"])
-        kinds |= {"leave": None} if any(slot.written for slot in slots) else {}
+        if any(slot.written for slot in slots):
+            kinds |= {"leave": None}
         entry = object_of(
             {
                 "kind": choice(*kinds),

@@ -34,6 +34,10 @@ class Job:
     kept: Mapping[str, str] | None = None  # during a revision, the document's values by name; they are not redone
 
     @property
+    def is_revision(self) -> bool:
+        return self.kept is not None
+
+    @property
     def wishes(self) -> str:
         """For a prompt."""
         return section("Instructions from the user", self.guidance()) + section("Hints (not a source)", self.hints)

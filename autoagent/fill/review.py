@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from autoagent.core.command import keyed, object_of, text_of
+from autoagent.core.passage import Passage
 from autoagent.core.prompts import prompt
 from autoagent.evidence.citations import quotation
 from autoagent.fill.answers import Piece
@@ -12,8 +13,7 @@ from autoagent.fill.job import Job
 from autoagent.fill.judge import POSSIBLE, Judge
 from autoagent.fill.tasks import Excerpt
 from autoagent.model.client import Model, estimate
-from autoagent.sources.archive import Archive
-from autoagent.sources.passages import Passage
+from autoagent.sources.index.archive import Archive
 from autoagent.templates.slots import PROSE, Slot
 
 NOT_SAID = "its passage does not say so"

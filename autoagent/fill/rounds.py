@@ -8,12 +8,12 @@ from autoagent.core.errors import Mistake, Refused
 from autoagent.core.text import one_line
 from autoagent.evidence.results import Queries
 from autoagent.fill.answers import Answer, Piece, Status
-from autoagent.fill.ask import SlotAsker
 from autoagent.fill.check import Checker
 from autoagent.fill.draft import GroupDrafter
 from autoagent.fill.gather import Gatherer, places
 from autoagent.fill.job import Job
 from autoagent.fill.review import Entry, Reviewer
+from autoagent.fill.small.asker import SlotAsker
 from autoagent.fill.tasks import Absent, Draft, Faulty, Formula, Group, Look, Query, Task, Value
 from autoagent.fill.web import WebReader
 from autoagent.model.budget import OUT_OF_BUDGET
@@ -28,6 +28,8 @@ def _unfilled(task: Task, why: str = "") -> Answer:
     looked = places(task.seen)
     if task.candidate:
         return replace(task.candidate, looked=looked)
+    if task.is_out_of_budget:
+        return Answer(Status.NOT_CHECKED, cause=OUT_OF_BUDGET, is_out_of_budget=True)
     if task.web_failure:
         return Answer(Status.NOT_CHECKED, cause=task.web_failure)
     return Answer(Status.NOT_FOUND, cause=one_line(why or task.problem, 300), looked=looked)
@@ -153,7 +155,7 @@ class Rounds:
             return False
         task.searched_web = True
         if job.closing or self._model.budget.nearly_spent(steps=False):
-            task.web_failure = OUT_OF_BUDGET
+            task.is_out_of_budget = True
             return False
         about = group.subject or job.topic
         query = slot.question if about.casefold() in slot.question.casefold() else f"{about} {slot.question}"

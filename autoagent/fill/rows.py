@@ -3,10 +3,10 @@
 from collections.abc import Callable, Mapping, Sequence
 
 from autoagent.core.language import coverage, stems
+from autoagent.core.passage import Passage
 from autoagent.evidence.units import unit_in
-from autoagent.sources.archive import TableAt
 from autoagent.sources.collection import Sources
-from autoagent.sources.passages import Passage
+from autoagent.workspace.stores.passages import TableAt
 
 TABLES = 5  # for each title that is looked for
 MOST_TABLES = 600
@@ -47,11 +47,12 @@ class RowFinder:
         """The tables that each title may mean, by any of its names, and how far each falls short of the best."""
         tables = [one for one in self._archive.tables(locations, MOST_TABLES) if one.caption.strip()]
         found: dict[TableAt, float] = {}
-        for names in titles if tables else ():
-            likeness = self._likeness(names, [one.caption[:TITLE] for one in tables])
-            scores = {table: one + _standing(table) for one, table in zip(likeness, tables, strict=True)}
-            for table in sorted(scores, key=lambda one: -scores[one])[:TABLES]:
-                found[table] = min(found.get(table, 1.0), max(scores.values()) - scores[table])
+        if tables:
+            for names in titles:
+                likeness = self._likeness(names, [one.caption[:TITLE] for one in tables])
+                scores = {table: one + _standing(table) for one, table in zip(likeness, tables, strict=True)}
+                for table in sorted(scores, key=lambda one: -scores[one])[:TABLES]:
+                    found[table] = min(found.get(table, 1.0), max(scores.values()) - scores[table])
         return found
 
     def rows(
@@ -73,7 +74,8 @@ class RowFinder:
         scores = self._likeness(names, [label_of(row) for row in rows])
         fits = {row: score - penalties[row] for row, score in zip(rows, scores, strict=True)}
         for row in rows:  # "Net income of the group" is nearer to net income than "Income taxes, net" is
-            fits[row] += SAME_START if label_of(row).casefold().startswith(f"{names[0].casefold()} ") else 0
+            if label_of(row).casefold().startswith(f"{names[0].casefold()} "):
+                fits[row] += SAME_START
         by_label: dict[frozenset[str], list[Passage]] = {}
         for row in sorted(rows, key=lambda one: -fits[one]):
             by_label.setdefault(frozenset(stems(label_of(row))), []).append(row)

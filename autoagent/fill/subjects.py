@@ -6,12 +6,12 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from autoagent.core.language import CJK, WORD
+from autoagent.core.passage import Passage
 from autoagent.fill.job import Job
 from autoagent.fill.tasks import Group
 from autoagent.fill.web import WebReader
-from autoagent.sources.archive import Source
 from autoagent.sources.collection import Sources
-from autoagent.sources.passages import Passage
+from autoagent.workspace.stores.passages import Source
 
 OPENING = 1500  # characters in which a document names what it is about
 
@@ -53,7 +53,7 @@ class Ties(NamedTuple):
 class Library:
     def __init__(self, sources: Sources, job: Job, web: WebReader) -> None:
         self._archive, self._network, self._job, self._web = sources.archive, sources.web.network, job, web
-        self._unreadable = sources.shelf.unreadable()
+        self._unreadable = sources.indexer.unreadable()
         self._lock, self._fetched = threading.Lock(), -1
         self._sources: list[Source] = []
         self._ties: dict[tuple[str, str], Ties] = {}

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from autoagent.core.passage import Passage
 from autoagent.fill.answers import Answer, Piece
 from autoagent.fill.figures import Figure
-from autoagent.sources.passages import Passage
 from autoagent.templates.slots import Slot
 
 
@@ -18,6 +18,19 @@ class Group:
     document: str = ""
     rivals: tuple[str, ...] = ()  # the other groups' subjects
     public: bool = True
+
+
+def group_slots(slots: list[Slot], private: set[str], is_one_text: bool, by_section: bool) -> list[Group]:
+    grouped: dict[tuple[str, str, str], list[Slot]] = {}
+    for slot in slots:
+        subject = "" if is_one_text and slot.row and not slot.document else slot.subject
+        grouped.setdefault((subject, slot.document, slot.section if by_section else ""), []).append(slot)
+    subjects = [subject for subject, document, _ in grouped if subject and not document]
+    groups = []
+    for (subject, document, _), members in grouped.items():
+        rivals = tuple(one for one in subjects if one != subject)
+        groups.append(Group(tuple(members), subject, document, rivals, public=subject not in private))
+    return groups
 
 
 class Excerpt(NamedTuple):
@@ -47,6 +60,7 @@ class Task:
     pages_known: int = 0  # how many web pages had been read at its last try
     searched_web: bool = False
     web_failure: str = ""
+    is_out_of_budget: bool = False  # so it was not searched for
 
 
 class Value(NamedTuple):

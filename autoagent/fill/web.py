@@ -1,13 +1,17 @@
 """The searches and pages that filling a document needs."""
 
+from collections.abc import Iterable
+
 from autoagent.core.errors import AgentError, Refused
 from autoagent.core.language import coverage
 from autoagent.core.text import urls
 from autoagent.core.threads import side_by_side
 from autoagent.fill.job import Job
-from autoagent.sources.web import Web
+from autoagent.sources.web.client import Web
 
 PAGES_A_SEARCH = 5
+MOST_SEARCHED = 12  # subjects that are searched for at once; the others are when a slot needs it
+SEARCHES_AT_ONCE = 4
 
 
 class WebReader:
@@ -21,6 +25,23 @@ class WebReader:
 
     def open_named_pages(self) -> None:
         side_by_side(self.fetch, [url for url in urls(self._job.goal) if self._web.network.permits(url)])
+
+    def search_the_topic(self) -> None:
+        if not (self._job.closing or self._job.is_revision):
+            self.open_named_pages()
+            self.search(self._job.searched_topic)
+
+    def search_sections(self, sections: Iterable[str]) -> None:
+        if self._job.is_research:
+            self._search_each([f"{self._job.searched_topic} {one}" for one in dict.fromkeys(sections)])
+
+    def search_subjects(self, subjects: list[str]) -> None:
+        """One search for several subjects tends to find only one of them."""
+        self._search_each(subjects[:MOST_SEARCHED])
+
+    def _search_each(self, queries: list[str]) -> None:
+        if not (self._job.private or self._job.closing):
+            side_by_side(self.search, queries, SEARCHES_AT_ONCE)
 
     def fetch(self, url: str, published: str = "") -> bool:
         try:

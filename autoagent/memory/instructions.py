@@ -12,9 +12,9 @@ from autoagent.core.prompts import prompt
 from autoagent.core.text import one_line
 from autoagent.documents.record import Record
 from autoagent.model.client import Model
-from autoagent.sources.archive import Archive
 from autoagent.workspace.files import Files
 from autoagent.workspace.paths import INSTRUCTIONS
+from autoagent.workspace.stores.kept import KeptValues
 
 HEADING = "## From your feedback"
 
@@ -61,9 +61,9 @@ def _same_matter(old: str, new: str) -> bool:
 
 def learn(feedback: str, files: Files, model: Model, always: bool = True) -> Revision:
     """Revise instructions.md. Lines that the user wrote are never touched. Unless `always`, a one-off is let go."""
-    archive, old = Archive(files.db), files.text(INSTRUCTIONS)
+    stored, old = KeptValues(files.db).learned_instructions(), files.text(INSTRUCTIONS)
     lines = old.splitlines()
-    learned = [line for line in archive.cached("instructions") or [] if f"- {line}" in lines]
+    learned = [line for line in stored.get() or [] if f"- {line}" in lines]
     lasting, wishes, replaced = _restated(feedback, learned, model)
     if not (lasting or always):
         return Revision("", "")
@@ -74,11 +74,11 @@ def learn(feedback: str, files: Files, model: Model, always: bool = True) -> Rev
         if all(wish.casefold() != line.strip("-* .").casefold() for line in lines)
     ]
     if new and HEADING not in lines:
-        lines += [""] * bool(lines) + [HEADING, ""]
+        lines += ([""] if lines else []) + [HEADING, ""]
     text = "\n".join(lines + [f"- {wish}" for wish in new]) + "\n"
     data = files.peek(INSTRUCTIONS)
     files.put(INSTRUCTIONS, text.encode(), authored=False)
-    archive.cache("instructions", [line for line in learned if line not in replaced] + new)
+    stored.set([line for line in learned if line not in replaced] + new)
     diff = difflib.unified_diff(old.splitlines(), text.splitlines(), "before", "after", lineterm="")
     return Revision("\n".join(diff), files.versions.keep(data) if data else "")
 

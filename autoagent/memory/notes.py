@@ -12,7 +12,7 @@ from autoagent.core.text import one_line
 from autoagent.evidence.citations import OURS, cite
 from autoagent.fill.answers import Piece
 from autoagent.model.client import Model
-from autoagent.sources.archive import Archive
+from autoagent.sources.index.archive import Archive
 from autoagent.workspace.files import Files
 from autoagent.workspace.state import RunState
 from autoagent.workspace.versions import write_atomically
@@ -27,7 +27,8 @@ def _findings(state: RunState, files: Files) -> dict[int, str]:
     for path in (path for path in state.files if path.lower().endswith(".md")):
         with suppress(AgentError, OSError):
             for note in footnotes(files.text(path)):
-                if (ours := OURS.fullmatch(note.label)) and (quoted := re.search(r': "(.+)"$', note.text)):
+                ours = OURS.fullmatch(note.label)
+                if ours and (quoted := re.search(r': "(.+)"$', note.text)):
                     found[int(ours[1])] = bare(quoted[1])
     return found
 
@@ -53,22 +54,22 @@ def _insights(notes: dict[int, str], goal: str, model: Model, archive: Archive) 
 
 def remember(state: RunState, files: Files, archive: Archive, model: Model | None) -> None:
     """Without a model, or with no budget to spare, the reflection waits for a later run."""
-    owners: dict[str, str] = archive.cached("memory:findings") or {}
+    owners: dict[str, str] = archive.kept.runs_by_finding().get() or {}
     findings = {n: text for n, text in _findings(state, files).items() if owners.get(str(n), state.run) == state.run}
     findings = dict(list(findings.items())[:MOST_FINDINGS])
     if not findings and not state.lessons:
         return
     fresh = {str(n): text for n, text in findings.items() if str(n) not in owners}
-    pending = (archive.cached("memory:pending") or {}) | fresh
+    pending = (archive.kept.pending_findings().get() or {}) | fresh
     pending = {str(one.id): pending[str(one.id)] for one in archive.passages(map(int, pending), live=True)}
-    insights: list[str] = archive.cached(f"memory:insights:{state.run}") or []
+    insights: list[str] = archive.kept.insights(state.run).get() or []
     if model and not model.profile.led and len(pending) >= REFLECT_AFTER and not model.budget.nearly_spent(steps=False):
         with suppress(AgentError):
             insights += _insights({int(n): text for n, text in pending.items()}, state.goal, model, archive)
-            archive.cache(f"memory:insights:{state.run}", insights)
+            archive.kept.insights(state.run).set(insights)
             pending = {}
-    archive.cache("memory:pending", dict(list(pending.items())[-MOST_FINDINGS:]))
-    archive.cache("memory:findings", owners | dict.fromkeys(fresh, state.run))
+    archive.kept.pending_findings().set(dict(list(pending.items())[-MOST_FINDINGS:]))
+    archive.kept.runs_by_finding().set(owners | dict.fromkeys(fresh, state.run))
     groups = {
         "Insights": insights,
         "Findings": [f"{inert(text)}[^p{n}]" for n, text in findings.items()],

@@ -6,14 +6,13 @@ from contextlib import suppress
 
 from autoagent.core.errors import AgentError
 from autoagent.core.language import coverage
+from autoagent.core.passage import CITABLE, Passage
 from autoagent.evidence.citations import OUR_MARKER
-from autoagent.sources.archive import Archive
 from autoagent.sources.collection import Sources
-from autoagent.sources.index import Index, Scope
-from autoagent.sources.passages import CITABLE, Passage
+from autoagent.sources.index.archive import Archive
 from autoagent.workspace.files import Files
+from autoagent.workspace.stores.words import Scope, WordIndex
 
-GIVEN = "memory:given"
 HALF_LIFE_DAYS = 30
 IMPORTANCE = {"Insights": 1.0, "Lessons": 0.7}  # by heading; other memories have 0.5, and raw passages none
 _POINTER = re.compile(r"\[p(\d{1,15})\]")
@@ -21,19 +20,22 @@ _POINTER = re.compile(r"\[p(\d{1,15})\]")
 
 def note_documents(run: str, files: Files, archive: Archive) -> None:
     """Keeps what a run was given, and hides the results of runs that were given other documents."""
-    given = archive.cached(GIVEN) or {}
+    given = archive.kept.originals_by_run().get() or {}
     if files.workspace.given and given.get(run) != files.workspace.given:
-        archive.cache(GIVEN, given | {run: files.workspace.given})
+        archive.kept.originals_by_run().set(given | {run: files.workspace.given})
     others = _runs_on_other_documents(files, archive)
-    for source in archive.sources("note") if others else []:
-        if not source.location.startswith("result:") or source.location.split(":")[1] in others:
-            archive.retire(source.location)
+    if others:
+        for source in archive.sources("note"):
+            if not source.location.startswith("result:") or source.location.split(":")[1] in others:
+                archive.retire(source.location)
 
 
 def _runs_on_other_documents(files: Files, archive: Archive) -> set[str]:
     """What a run learned from one client's documents is not for a run on another's."""
     own = set(files.workspace.given)
-    return {run for run, given in (archive.cached(GIVEN) or {}).items() if own and own.isdisjoint(given)}
+    return {
+        run for run, given in (archive.kept.originals_by_run().get() or {}).items() if own and own.isdisjoint(given)
+    }
 
 
 def _cites_others(path: str, files: Files, archive: Archive) -> bool:
@@ -48,7 +50,7 @@ def sync_memories(files: Files, sources: Sources) -> bool:
     for path in [*files.workspace.files("memory"), *summaries]:
         with suppress(AgentError, OSError):
             if path not in others and not _cites_others(path, files, sources.archive):
-                present.add(sources.shelf.add_note(path, "memory"))
+                present.add(sources.indexer.add_note(path, "memory"))
     for source in sources.archive.sources("memory"):
         if source.location not in present:
             sources.archive.retire(source.location)
@@ -87,7 +89,7 @@ def bearing_on(topic: str, files: Files, sources: Sources) -> list[str]:
     """The few memories for a new run. By words alone, so that nothing holds up its first step."""
     if not sync_memories(files, sources):
         return []
-    found = sources.archive.passages(Index(sources.archive).by_words(topic, Scope(["memory"]), 20))
+    found = sources.archive.passages(WordIndex(sources.archive).search(topic, Scope(["memory"]), 20))
     return [
         _shown(one, sources)
         for one in rank([one for one in found if coverage(topic, str(one) + one.heading) >= 0.34])[:3]

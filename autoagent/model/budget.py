@@ -43,6 +43,7 @@ class Budget:
     """Calls in flight hold their worst case, so that calls made side by side cannot overshoot together."""
 
     cause = OUT_OF_BUDGET  # of a gap that it leaves
+    can_be_raised = True
 
     def __init__(self, settings: Settings, used: Usage | None = None) -> None:
         self.steps = settings.continuous_limit or math.inf
@@ -185,6 +186,8 @@ class Share(Budget):
 
 class Exhausted(Budget):
     """Allows no call, so that a document is written from what is known already."""
+
+    can_be_raised = False
 
     def __init__(self, cause: str) -> None:
         super().__init__(Settings())

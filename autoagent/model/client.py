@@ -20,6 +20,7 @@ from autoagent.model.connection import Connection
 from autoagent.model.dialect import YES_OR_NO, Dialect, Message, simpler_format
 from autoagent.model.faults import Fault
 from autoagent.model.profile import Profile, profile_of
+from autoagent.workspace.stores.kept import KeptValues
 
 T = TypeVar("T")
 DEFAULT_WINDOW = 32_000
@@ -85,6 +86,11 @@ class Model:
             )
         self._ready = True
         self._emit(ModelChosen(endpoint.model, endpoint.why, endpoint.embedded))
+
+    def remember_choice(self, kept: KeptValues) -> None:
+        """So that the workspace never slips to the embedded model for want of a key."""
+        endpoint = self.connection.endpoint
+        kept.last_model().set({"model": endpoint.model, "why": endpoint.why, "embedded": endpoint.embedded})
 
     def _priced(self) -> bool:
         endpoint = self.connection.endpoint
@@ -154,7 +160,8 @@ class Model:
 
     def _reply_room(self, size: int, schema: Schema | None) -> int:
         """Some servers count the cap with the prompt, so a margin is left for the error of our estimate."""
-        size += self._billed_for(schema) if self.connection.learned_window else 0
+        if self.connection.learned_window:
+            size += self._billed_for(schema)
         return max(64, self.window - int(size * max(1.0, self.connection.token_ratio) * 1.1) - 64)
 
     def ask(self, text: str, cap: int = 1000, fast: bool = False) -> str:

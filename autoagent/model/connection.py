@@ -77,7 +77,8 @@ class Connection:
         for scheme in ("http://", "https://"):
             session.mount(scheme, requests.adapters.HTTPAdapter(pool_maxsize=MOST_CONNECTIONS))
         url = self.endpoint.base_url
-        if proxy := proxy_for(url):
+        proxy = proxy_for(url)
+        if proxy:
             session.proxies = {"all": proxy}
         if url.startswith("https") and certificates():
             tls_context()  # says what is wrong with them, if anything is

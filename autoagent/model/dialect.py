@@ -70,7 +70,8 @@ class Dialect:
         if "logprobs" in body and "logprobs" in refusal:
             self.tells_odds = False
             return True
-        if refused := [name for name, words in OPTIONAL.items() if name in body and re.search(words, refusal)]:
+        refused = [name for name, words in OPTIONAL.items() if name in body and re.search(words, refusal)]
+        if refused:
             self.extras = {name: value for name, value in self.extras.items() if name not in refused}
             return True
         used = next(name for name in ("max_tokens", "max_completion_tokens") if name in body)

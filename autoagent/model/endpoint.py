@@ -107,7 +107,8 @@ class Endpoint:
 
     def _probe_native(self) -> None:
         root = self.base_url.removesuffix("/v1")
-        if settings := self.get(f"{root}/props").get("default_generation_settings"):
+        settings = self.get(f"{root}/props").get("default_generation_settings")
+        if settings:
             self.server, self.window = "llama.cpp", settings.get("n_ctx", 0)
         elif "models" in self.get(f"{root}/api/ps"):
             is_cloud = self.host.endswith("ollama.com") or bool(re.search(r"[:-]cloud$", self.model))
@@ -123,7 +124,8 @@ class Endpoint:
             loaded = self.get(f"{root}/api/ps").get("models") or []
             for mine in (one for one in loaded if one.get("name") in (self.model, f"{self.model}:latest")):
                 window = mine.get("context_length") or 0
-                if size := re.fullmatch(r"([\d.]+)([BM])", mine.get("details", {}).get("parameter_size", "")):
+                size = re.fullmatch(r"([\d.]+)([BM])", mine.get("details", {}).get("parameter_size", ""))
+                if size:
                     self.parameters = float(size[1]) * (1e9 if size[2] == "B" else 1e6)
         elif self.server == "lmstudio":
             models = self.get(f"{root}/api/v1/models").get("models") or []
@@ -155,10 +157,12 @@ def _remote(settings: Settings) -> Endpoint:
         origin = f"The key from {key.origin} is not sent to a base URL from {foreign}: pass --base-url."
         key = None
     elif key:
-        origin = f"OPENAI_API_KEY came from {key.origin}{f', and hides the one in {key.shadows}' * bool(key.shadows)}."
+        hidden = f", and hides the one in {key.shadows}" if key.shadows else ""
+        origin = f"OPENAI_API_KEY came from {key.origin}{hidden}."
     if settings.model:
         why = f"named in {settings.origins['model'].origin}" if "model" in settings.origins else "named by --model"
-        why += f", at {url}" if url != OPENAI_URL else ""
+        if url != OPENAI_URL:
+            why += f", at {url}"
     else:
         why = f"served at {url}" if url != OPENAI_URL else "OPENAI_API_KEY is set, and no model is named"
     model = settings.model or (OPENAI_MODEL if url == OPENAI_URL else "")

@@ -35,7 +35,8 @@ def files_of(repo: str) -> list[str]:
 
 def fetch(repo: str, name: str, emit: Emit, cache_dir: Path | None = None) -> Path:
     """The hub's client writes to a temporary name, so an interruption leaves no broken file."""
-    if path := cached(repo, name):
+    path = cached(repo, name)
+    if path:
         return path
     from huggingface_hub import get_hf_file_metadata, hf_hub_download, hf_hub_url
     from tqdm import tqdm

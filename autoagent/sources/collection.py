@@ -8,16 +8,16 @@ from autoagent.core.errors import Refused
 from autoagent.core.events import Emit, Notice
 from autoagent.core.settings import Settings
 from autoagent.model.client import Model
-from autoagent.sources.archive import Archive
 from autoagent.sources.formats.workers import Workers
-from autoagent.sources.index import Index
-from autoagent.sources.meaning import Meaning, choose_embeddings
-from autoagent.sources.shelf import Shelf
-from autoagent.sources.web import Pace, Web
+from autoagent.sources.index.archive import Archive
+from autoagent.sources.index.indexer import Indexer
+from autoagent.sources.index.meaning import Meaning, choose_embeddings
+from autoagent.sources.index.search import Index
+from autoagent.sources.web.client import Pace, Web
 from autoagent.workspace.files import Files
 
 if TYPE_CHECKING:
-    from autoagent.sources.ranker import Ranker
+    from autoagent.sources.index.ranker import Ranker
 
 
 class Sources:
@@ -27,7 +27,7 @@ class Sources:
         self._settings, self._emit, self._model = settings, emit, model
         self.archive = Archive(files.db, settings.keys())
         self._workers = Workers()
-        self.shelf = Shelf(files, self.archive, emit, model.budget, self._workers)
+        self.indexer = Indexer(files, self.archive, emit, model.budget, self._workers)
         self.web = Web(settings, self.archive, emit, self._workers, pace)
         self._loading = threading.Lock()
 
@@ -45,7 +45,7 @@ class Sources:
 
     @cached_property
     def _ranker(self) -> "Ranker | None":
-        from autoagent.sources.ranker import Ranker
+        from autoagent.sources.index.ranker import Ranker
 
         try:
             return Ranker(self._emit)

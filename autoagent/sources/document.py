@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 CAPTION = "Table: "  # starts the line above a table that gives its title and unit
-BY_OCR = "by OCR"
 
 
 class Heading(NamedTuple):
@@ -79,14 +78,6 @@ class Document:
     @property
     def text(self) -> str:
         return "\n\n".join(map(as_markdown, (block for part in self.parts for block in part.blocks)))
-
-
-def page_place(number: int, by_ocr: bool = False) -> str:
-    return f"p. {number}, {BY_OCR}" if by_ocr else f"p. {number}"
-
-
-def without_ocr(place: str) -> str:
-    return place.removesuffix(f", {BY_OCR}")
 
 
 def row_line(cells: list[str]) -> str:

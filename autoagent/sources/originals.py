@@ -8,11 +8,11 @@ from autoagent.core.errors import Mistake, Refused, UsageError
 from autoagent.core.events import Emit, Notice, SourceFailed
 from autoagent.core.seal import seal
 from autoagent.core.text import count, digest, some
-from autoagent.sources.archive import Archive
+from autoagent.sources.index.archive import Archive
 from autoagent.workspace.authorship import Authorship
-from autoagent.workspace.copies import Copies, Copy, Given
 from autoagent.workspace.files import MAX_FILE_BYTES, OWN_TEXT, Files
 from autoagent.workspace.paths import INSTRUCTIONS, OWN_FOLDERS, Workspace, free_name, is_litter, workspace_above
+from autoagent.workspace.stores.copies import Copies, Copy, Given
 from autoagent.workspace.versions import write_atomically
 
 NO_DOCUMENTS = (*(name.rstrip("/") for name in OWN_FOLDERS), "templates", "contexts", INSTRUCTIONS)
@@ -65,7 +65,8 @@ class Originals:
             self._copies.set_latest(origins)
             return origins
         origins = self._copies.latest()
-        if others := self._others(origins):
+        others = self._others(origins)
+        if others:
             left_out = f"{count(len(others), 'file')} that earlier runs were given"
             self._emit(Notice(f"This run reads {some(origins, 3)}, and not {left_out}. Name those with -s."))
         return origins
@@ -153,7 +154,8 @@ class Originals:
         for parent, folders, names in os.walk(top, onerror=refused):
             here = Path(parent)
             skipped = NO_DOCUMENTS if Workspace(here).exists else ()
-            skipped += ("sources",) if here == self._root else ()
+            if here == self._root:
+                skipped += ("sources",)
             entries = [here / name for name in sorted(folders + names) if not is_litter(name) and name not in skipped]
             folders.clear()
             for path in (path for path in entries if path != self._root):
@@ -167,7 +169,8 @@ class Originals:
                     yield path
 
     def _is_agents(self, origin: Path, data: bytes) -> bool:
-        if (home := workspace_above(origin)) and home.root not in self._authors:
+        home = workspace_above(origin)
+        if home and home.root not in self._authors:
             self._authors[home.root] = Authorship(home)
         return any(authorship.wrote(data) for authorship in self._authors.values())
 

@@ -83,7 +83,8 @@ class Blanks:
         """{{#things}} ... {{/things}} repeats from its first slot."""
         kept, each = [], ""
         for line, masked in zip(self.lines, self._masks(), strict=True):
-            if tag := _SECTION.fullmatch(masked):
+            tag = _SECTION.fullmatch(masked)
+            if tag:
                 each = tag[2] if tag[1] == "#" else ""
                 continue
             if each and SLOT.search(masked):
@@ -93,9 +94,11 @@ class Blanks:
 
     def _is_markup(self, found: re.Match[str]) -> bool:
         """A link, a reference or an HTML tag."""
-        if words := found["square"]:
+        words = found["square"]
+        if words:
             return f"[{words.casefold()}]: " in self._whole or not re.search(r"[^\W\d]|_{3}|\.{3}|…|●", words)
-        if words := found["angled"]:
+        words = found["angled"]
+        if words:
             tag = words.split()[0].lower()
             return tag in _EMPTY_TAGS or f"</{tag}" in self._whole or bool(re.match(r"\w+:\S", words))
         return False
@@ -114,7 +117,8 @@ class Blanks:
         lead = re.match(r"\s*(?:(?:[-*+•]|\d{1,3}[.)])\s+)?", text)
         starts = [lead.end() if lead else 0, *(one.end() for one in re.finditer(r"[:：?][*_]*\s*| [-–] ", text))]
         for start in starts:
-            if found := _PLACEHOLDER.fullmatch(text[start:].rstrip()):
+            found = _PLACEHOLDER.fullmatch(text[start:].rstrip())
+            if found:
                 return text[:start] + self._slot(found[1] or "", found[0])
         return text
 

@@ -67,7 +67,8 @@ class Folder:
 
     def get(self, typed: str) -> Template:
         """The last good version."""
-        if not (name := find_name(typed, self.names)):
+        name = find_name(typed, self.names)
+        if not name:
             raise Mistake(f"There is no template {typed!r}. Templates: {some(self.names)}.")
         return parse(name, self._seen[name].text or "")
 

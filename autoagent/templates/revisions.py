@@ -91,7 +91,8 @@ def _rename(lines: list[str], change: Revision) -> None:
             if number in heads
             else rf"(^[\s#*_-]*){old}(?=[*_\s]*(?::|$))"
         )
-        if (renamed := re.sub(where, lambda found: found[1] + change["text"], line, count=1)) != line:
+        renamed = re.sub(where, lambda found: found[1] + change["text"], line, count=1)
+        if renamed != line:
             lines[number] = renamed
             return
     raise Mistake(f"its template has no heading, column or label {change['target']}")

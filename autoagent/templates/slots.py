@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from autoagent.core.errors import Mistake
-from autoagent.sources.passages import Cell, row_text
+from autoagent.core.passage import Cell, row_text
 
 Place = Literal["block", "inline", "cell", "heading", "item"]
 Kind = Literal[
@@ -133,7 +133,8 @@ def _repetition(slot: Slot, typed: str | None) -> Slot:
 
 def with_settings(slot: Slot, spec: dict[str, Any]) -> Slot:
     """The slot with its front matter applied."""
-    if unknown := set(spec) - {"type", "choices", "example", "length", "repeat"}:
+    unknown = set(spec) - {"type", "choices", "example", "length", "repeat"}
+    if unknown:
         raise Mistake(f"slots have type, choices, example, length and repeat, not {', '.join(sorted(unknown))}")
     listed = spec.get("choices") or []
     choices = tuple(str(one).strip() for one in (listed.split(",") if isinstance(listed, str) else listed))

@@ -7,7 +7,7 @@ from typing import Any
 
 from autoagent.core.errors import Mistake
 from autoagent.core.markdown import LIST_ITEM, bare, cells, headings, is_rule, mask_code
-from autoagent.sources.passages import Cell
+from autoagent.core.passage import Cell
 from autoagent.templates.blanks import FOUND, MAX_SLOTS, SLOT, with_slots
 from autoagent.templates.slots import Place, Slot, with_settings
 
@@ -73,7 +73,8 @@ class Template:
 
 
 def front_matter(text: str) -> tuple[dict[str, Any], str]:
-    if not (found := _FRONT_MATTER.match(text)) or not re.match(r"\s*(?:#.*\n\s*)*(?:[\w -]+:|$)", found[1] or ""):
+    found = _FRONT_MATTER.match(text)
+    if not found or not re.match(r"\s*(?:#.*\n\s*)*(?:[\w -]+:|$)", found[1] or ""):
         if re.match(r"\s*---[ \t]*\n\s*(?:required|output|slots) *:", text, re.I):
             raise Mistake("its front matter has no closing ---")
         return {}, text
@@ -151,7 +152,8 @@ def _lines(body: str, specs: dict[str, dict[str, Any]], written: list[str]) -> I
         at = 0
         for found in SLOT.finditer(masked):
             slot = _describe(line, found, header, heading, above)
-            if unbraced := FOUND.match(found[1]):
+            unbraced = FOUND.match(found[1])
+            if unbraced:
                 slot = replace(slot, written=written[int(unbraced[1])])
             spec = next((specs[name] for name in _names(slot) if name in specs), {})
             parts += [line[at : found.start()], with_settings(replace(slot, line=number), spec)]
@@ -214,7 +216,8 @@ def parse(name: str, text: str, braces_only: bool = False, has_all_slots: bool =
     lines = list(_lines("\n".join(line.text for line in found), specs, written))
     is_required = required in ("true", "yes", "on") if required else None
     warnings = []
-    if unknown := [key for key in meta if key not in KNOWN_KEYS]:
+    unknown = [key for key in meta if key not in KNOWN_KEYS]
+    if unknown:
         advice = f"it knows {', '.join(KNOWN_KEYS)}, and a slot's settings are indented under slots"
         warnings.append(f"{', '.join(unknown)} in its front matter is ignored: {advice}")
     template = Template(name, text, is_required, output, lines, [line.origin for line in found], warnings)

@@ -48,7 +48,8 @@ def prompt_around(node: Any) -> Any:
 def _text(paragraph: Any) -> str:
     pieces, seen = [], []
     for node in own_nodes(paragraph):
-        if (control := prompt_around(node)) is None:
+        control = prompt_around(node)
+        if control is None:
             pieces.append(node_text(node))
         elif control not in seen:
             seen.append(control)
@@ -142,7 +143,8 @@ class WordTemplate:
         style, outline = self._style(paragraph), paragraph.find(f"{W}pPr/{W}outlineLvl")
         if style == "title":
             return 1
-        if named := re.fullmatch(r"heading (\d)", style):
+        named = re.fullmatch(r"heading (\d)", style)
+        if named:
             return min(6, int(named[1]) + self._has_title)
         if outline is not None and int(outline.get(f"{W}val", 9)) < 9:
             return min(6, int(outline.get(f"{W}val")) + 1 + self._has_title)
@@ -152,10 +154,12 @@ class WordTemplate:
         return 4 if has_room and is_short and _is_bold(paragraph) and len(self._lines) > 3 else 0
 
     def _paragraph(self, paragraph: Any) -> None:
-        if not (text := _text(paragraph)):
+        text = _text(paragraph)
+        if not text:
             return
         depth = paragraph.find(f"{W}pPr/{W}numPr/{W}ilvl")
-        if level := self._heading_level(paragraph, text):
+        level = self._heading_level(paragraph, text)
+        if level:
             self._add(Unit(paragraph, text, "#" * level + " "))
         elif paragraph.find(f"{W}pPr/{W}numPr") is not None or self._style(paragraph).startswith(("list b", "list n")):
             self._add(
@@ -192,8 +196,9 @@ class WordTemplate:
             and not _is_bold(grid[0][1].find(f".//{W}p"))
         ):
             return False  # labels down the side, and the first value is given
-        for cell in row_cells(rows[0]) if titles else []:
-            self._read(cell)
+        if titles:
+            for cell in row_cells(rows[0]):
+                self._read(cell)
         for number, (row, cells) in enumerate(zip(rows[titles:], grid, strict=True)):
             line = "| " + " | ".join(_cell_text(cell).replace("|", "\\|") for cell in cells) + " |"
             self._add(Unit(row, line), line, is_item=bool(number))

@@ -8,8 +8,9 @@ from autoagent.core.errors import Mistake, Refused
 from autoagent.core.events import Emit, FileChanged
 from autoagent.core.text import decode, digest, some
 from autoagent.workspace.authorship import Authorship
-from autoagent.workspace.database import Database
 from autoagent.workspace.paths import Workspace
+from autoagent.workspace.stores.database import Database
+from autoagent.workspace.stores.file_marks import FileMarks
 from autoagent.workspace.versions import Versions, write_atomically
 
 MAX_FILE_BYTES = 50_000_000
@@ -32,6 +33,10 @@ class Files:
     @property
     def versions(self) -> Versions:
         return Versions(self.workspace)
+
+    @property
+    def _marks(self) -> FileMarks:
+        return FileMarks(self.db)
 
     def resolve(self, name: str) -> str:
         """The full relative path for a name that the model gives."""
@@ -63,7 +68,8 @@ class Files:
         return decode(data)
 
     def require(self, path: str) -> bytes:
-        if (data := self.peek(path)) is not None:
+        data = self.peek(path)
+        if data is not None:
             return data
         if (self.workspace.root / path).is_dir():
             raise Mistake(f"{path} is a folder, with: {some(self.workspace.files(path))}.")
@@ -80,28 +86,24 @@ class Files:
 
     def is_unseen(self, path: str, since: float) -> bool:
         """Whether the user saved this file after that time, and the agent has not read it."""
-        if not self.exists(path) or self.db.value("select 1 from files where path = ?", path):
+        if not self.exists(path) or self._marks.knows(path):
             return False
         return (self.workspace.root / path).stat().st_mtime > since
 
     def saw(self, path: str, data: bytes) -> None:
-        sql = "insert into files(path, seen) values (?, ?) on conflict(path) do update set seen = excluded.seen"
-        self.db.rows(sql, path, digest(data))
+        self._marks.set_seen(path, digest(data))
 
     def mark_written(self, path: str, version: str | None) -> None:
-        sql = (
-            "insert into files(path, written) values (?, ?) on conflict(path) do update set written = excluded.written"
-        )
-        self.db.rows(sql, path, version)
+        self._marks.set_written(path, version)
 
     def last_written(self, path: str) -> str | None:
         """The version that the agent last wrote here. Such a file is never a source."""
-        version: str | None = self.db.value("select written from files where path = ?", path)
-        return version
+        return self._marks.written(path)
 
     def users_lines(self, path: str, text: str) -> str:
         """The lines of a file that the agent did not write."""
-        if (version := self.last_written(path)) is None:
+        version = self.last_written(path)
+        if version is None:
             return text
         if not self.versions.has(version):
             return ""
@@ -111,7 +113,8 @@ class Files:
     def check(self, path: str, *, deleting: bool = False, seen: bool = True) -> None:
         """Raise unless the model may change this file. With `seen`, it must have seen the user's latest changes."""
         file = self.workspace.root / self.workspace.relative(path)
-        if why := self.workspace.protection(self.workspace.relative(path)):
+        why = self.workspace.protection(self.workspace.relative(path))
+        if why:
             raise Mistake(f"Cannot change {path}: {why}. Use another name.")
         if self.spare_users and file.is_file() and self.last_written(path) is None:
             raise Mistake(f"Cannot change {path}: it is the user's. Use another name.")
@@ -120,7 +123,7 @@ class Files:
         if (file.exists() and not file.is_file()) or any(parent.is_file() for parent in file.parents):
             raise Mistake(f"Cannot change {path}: it is a folder, or lies under a file. Use another name.")
         if seen and (data := self.peek(path)) is not None:
-            last = self.db.value("select seen from files where path = ?", path)
+            last = self._marks.seen(path)
             if last and last != digest(data):
                 raise Mistake(f"The user changed {path} since you last saw it. Read it again, and keep their changes.")
 
@@ -150,13 +153,13 @@ class Files:
             after = None if data is None else self.versions.keep(data, old)
             self.authorship.note_written(data if authored and data else b"", old or b"")
             self.emit(change := FileChanged(path, before, after, self.last_written(path) is not None))
-            last = self.db.value("select seen from files where path = ?", path)
+            last = self._marks.seen(path)
             unread = old is not None and last not in (None, before)
             if authored and after and (after != before or self.last_written(path)):
                 self.mark_written(path, after)
             if data is None:
                 file.unlink(missing_ok=True)
-                self.db.rows("delete from files where path = ?", path)
+                self._marks.forget(path)
             elif data != old:
                 write_atomically(file, data, self.workspace.private / "tmp")
             if data is not None and not unread:

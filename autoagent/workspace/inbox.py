@@ -16,6 +16,7 @@ def leave(workspace: Workspace, text: str) -> None:
 def collect(workspace: Workspace, journalled: Collection[str], emit: Emit) -> None:
     with workspace.writing:
         for path in sorted((workspace.private / "inbox").glob("*.txt")):
-            if (key := f"told:{path.stem}") not in journalled:
+            key = f"told:{path.stem}"
+            if key not in journalled:
                 emit(Noted(path.read_text(encoding="utf-8"), key, by_user=True))
             path.unlink()

@@ -40,7 +40,8 @@ class Journal:
 
     @classmethod
     def latest(cls, workspace: Workspace) -> "Journal":
-        if not (runs := run_ids(workspace)):
+        runs = run_ids(workspace)
+        if not runs:
             raise UsageError(f"There is no run in {workspace.root}. Start one with `autoagent run GOAL`.")
         return cls(workspace, runs[-1])
 

@@ -102,7 +102,8 @@ class Workspace:
                 for entry in (entry for entry in entries if not is_litter(entry.name) and not _ODD.search(entry.name)):
                     path = prefix + entry.name
                     if entry.is_dir(follow_symlinks=False):
-                        waiting += [f"{path}/"] * (f"{path}/" not in skip)
+                        if f"{path}/" not in skip:
+                            waiting.append(f"{path}/")
                     elif self.is_file(path) if entry.is_symlink() else entry.is_file():
                         found.append(path)
         return sorted(set(found) - self.set_aside)

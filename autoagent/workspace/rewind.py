@@ -35,7 +35,8 @@ def rewind(files: Files, journal: Journal, step: int, force: bool = False) -> li
         raise UsageError(
             f"You changed these since: {some(sorted(edited))}. Add --force to replace them; they are kept."
         )
-    if lost := [path for path, one in wanted.items() if one.before and not files.versions.has(one.before)]:
+    lost = [path for path, one in wanted.items() if one.before and not files.versions.has(one.before)]
+    if lost:
         raise UsageError(f"The earlier versions of {some(lost)} were pruned, so nothing was rewound.")
     restored = [path for path in wanted if now[path] != wanted[path].before]
     write_atomically(intent := _intent(files), json.dumps([journal.run, step, force]).encode())

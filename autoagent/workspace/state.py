@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from autoagent.core import events as e
-from autoagent.core.text import one_line
+from autoagent.core.text import count, one_line
 from autoagent.workspace.journal import Journal
 
 
@@ -24,7 +24,7 @@ class Usage:
 
     def __str__(self) -> str:
         cost = "" if self.cost is None else f", ${self.cost:.4f}"
-        return f"{self.steps:,} step{'s' * (self.steps != 1)}, {self.tokens:,} tokens{cost}, {self.seconds:.0f} s"
+        return f"{count(self.steps, 'step')}, {self.tokens:,} tokens{cost}, {self.seconds:.0f} s"
 
 
 def describe(call: dict[str, Any]) -> str:

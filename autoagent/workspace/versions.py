@@ -56,7 +56,8 @@ class Versions:
 
     def whole(self, version: str) -> Path:
         """A file with all of a version's content."""
-        if (addition := self.folder / f"{version}.add").exists():
+        addition = self.folder / f"{version}.add"
+        if addition.exists():
             write_atomically(self.folder / version, self.read(version))
             addition.unlink()
         return self.folder / version

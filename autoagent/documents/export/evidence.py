@@ -12,16 +12,15 @@ from urllib.parse import quote
 
 from autoagent.core.errors import AgentError, Refused
 from autoagent.core.events import Emit, Progress
+from autoagent.core.passage import BY_OCR, Cell, Passage
 from autoagent.documents.export.pictures import Wanted, pictures_of
 from autoagent.documents.export.report import Report
 from autoagent.evidence.citations import OURS, foreign_labels
 from autoagent.evidence.claims import Claim, claims
 from autoagent.evidence.results import operands, states
 from autoagent.evidence.support import Quoted, figures, unsupported
-from autoagent.sources.archive import Archive
-from autoagent.sources.document import BY_OCR
 from autoagent.sources.formats.workers import Runner, Workers
-from autoagent.sources.passages import Cell, Passage
+from autoagent.sources.index.archive import Archive
 from autoagent.workspace.files import Files
 
 REACH = 400  # characters either side
@@ -99,7 +98,8 @@ def _add_pictures(found: dict[str, Evidence], report: Report, files: Files, emit
         passage = one.passage
         if passage.kind == "file" and passage.location.lower().endswith(PICTURED) and _page(passage):
             wanted = _wanted(one, report.notes[label].quotation)
-            by_file[passage.location, wanted.by_ocr] += [] if one.is_outdated else [(wanted, one)]
+            if not (one.is_outdated):
+                by_file[passage.location, wanted.by_ocr].append((wanted, one))
     tasks: dict[bool, list[tuple[bytes, list[tuple[Wanted, Evidence]]]]] = {False: [], True: []}
     for (location, by_ocr), pairs in by_file.items():
         with suppress(AgentError, OSError):

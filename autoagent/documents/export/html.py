@@ -10,11 +10,11 @@ from pathlib import Path
 from markdown_it.tree import SyntaxTreeNode
 
 from autoagent.core.markdown import MARKER, bare
+from autoagent.core.passage import Passage
 from autoagent.core.text import URL, count, urls
 from autoagent.documents.export.charts import Chart, as_svg, described
 from autoagent.documents.export.evidence import REACH, Evidence
 from autoagent.documents.export.report import Flag, Note, Report
-from autoagent.sources.passages import Passage
 
 POLICY = "default-src 'none'; style-src 'unsafe-inline'; img-src data:"
 LONGEST_TIED = 16  # letters
@@ -67,7 +67,8 @@ class _Page:
         self._anchors = {id(value): f"check-{number}" for number, value in enumerate(report.flagged, 1)}
 
     def _citation(self, label: str, follows_another: bool = False, in_working: bool = False) -> str:
-        if not (number := self._report.numbers.get(label)):
+        number = self._report.numbers.get(label)
+        if not number:
             return ""
         comma = '<sup class="comma">,</sup>' if follows_another else ""
         opens = f'popovertarget="source-{number}" aria-label="Source {number}"'

@@ -8,8 +8,8 @@ from contextlib import closing
 from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 
-from autoagent.sources.formats.pdf_pages import OCR_PIXELS, opened
-from autoagent.sources.formats.pdf_words import Word, read_words, upright
+from autoagent.sources.formats.pdf.pages import OCR_PIXELS, opened
+from autoagent.sources.formats.pdf.words import Word, read_words, upright
 
 PIXELS = 1100  # across a page
 AROUND = 3  # lines that are shown above and below
@@ -128,7 +128,8 @@ def _heads_above(page: _Page, wanted: Wanted, row_top: float) -> list[Box]:
             ]
             lines.append((len({token for token, _ in near}), anchor.bottom, [box for _, box in near]))
         best = max(lines, key=lambda one: one[:2], default=(0, 0.0, []))
-        found += best[2] if best[0] * 2 >= len(missing) > 0 else []
+        if best[0] * 2 >= len(missing) > 0:
+            found += best[2]
     return found
 
 

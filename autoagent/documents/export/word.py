@@ -11,7 +11,7 @@ from autoagent.documents.export.charts import Chart, described
 from autoagent.documents.export.layout import SIDEWAYS, column_shares, page_width
 from autoagent.documents.export.pdf import as_png
 from autoagent.documents.export.report import HIGHLIGHTS, Report
-from autoagent.documents.word_notes import Footnotes, parsed
+from autoagent.documents.word.notes import Footnotes, parsed
 from autoagent.sources.formats.word import W
 
 
@@ -43,10 +43,12 @@ class _Word:
         self.document.styles["Normal"].font.name = "Calibri"
 
     def _cite(self, paragraph: Any, node: SyntaxTreeNode) -> None:
-        if (before := node.previous_sibling) is not None and before.type == node.type:
+        before = node.previous_sibling
+        if before is not None and before.type == node.type:
             paragraph._p.append(self.footnotes.comma())
         label = node.meta["label"]
-        if note := self._report.notes.get(label):
+        note = self._report.notes.get(label)
+        if note:
             beside = {one.meta["label"] for one in node.siblings if one.type == node.type}
             text = str(note) if beside >= set(MARKER.findall(note.working)) else self._report.in_words(label)
             paragraph._p.extend(self.footnotes.shared_reference(label, text))

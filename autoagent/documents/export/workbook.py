@@ -84,9 +84,10 @@ class _Book:
             cells = [_put(sheet, number, n + 1, text, n in figures) for n, text in enumerate(row)]
             lines = max(letters(text) // (width - 4) + 1 for text, width in zip(row, widths, strict=True))
             sheet.row_dimensions[number].height = min(400, 15 * lines + 3)
-            for cell, width in zip(cells, widths, strict=True) if number == 1 else ():
-                cell.font, cell.fill = Font("Calibri", bold=True), PatternFill("solid", fgColor="EEF1F4")
-                sheet.column_dimensions[cell.column_letter].width = width
+            if number == 1:
+                for cell, width in zip(cells, widths, strict=True):
+                    cell.font, cell.fill = Font("Calibri", bold=True), PatternFill("solid", fgColor="EEF1F4")
+                    sheet.column_dimensions[cell.column_letter].width = width
         sheet.freeze_panes = "A2"
         sheet.sheet_properties.pageSetUpPr.fitToPage, sheet.page_setup.fitToHeight = True, 0
         sheet.page_setup.orientation = "landscape"
@@ -96,13 +97,15 @@ class _Book:
         from openpyxl.comments import Comment
         from openpyxl.styles import PatternFill
 
-        if day := _date(value.text):
+        day = _date(value.text)
+        if day:
             cell.value, cell.number_format = day, "yyyy-mm-dd"
         elif number := _number(value.text, self._has_decimal_point):
             cell.value, cell.number_format = number
         if value.flag:
             cell.fill = PatternFill("solid", fgColor=HIGHLIGHTS[value.flag])
-        if sources := self._report.sources_of(value):
+        sources = self._report.sources_of(value)
+        if sources:
             cell.comment = Comment(sources[:LONGEST_CELL], "Source", height=160, width=460)
         for note in (self._report.notes[label] for label in value.labels if label in self._report.notes):
             self._cited.append(
@@ -163,7 +166,8 @@ def to_xlsx(report: Report, charts: Mapping[SyntaxTreeNode, Chart]) -> bytes:
         book.add_table(table)
     drawn = {image.parent for image in charts}
     in_text = (node for node in report.values if node.parent and node.parent.type == "paragraph" and node not in drawn)
-    if values := [report.values[node] for node in in_text]:
+    values = [report.values[node] for node in in_text]
+    if values:
         book.add_text(values)
     for chart in charts.values():
         book.add_chart(chart)

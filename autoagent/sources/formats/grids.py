@@ -117,21 +117,23 @@ class _Reader:
         """An empty column parts two tables that differ in length, or have the same heads."""
         columns = region.columns
         gaps = [at for at in range(2, len(columns) - 1) if columns[at] - columns[at - 1] > 1]
-        for at in gaps if len(gaps) <= MOST_GAPS else ():
-            left, right = self.region(region.rows, columns[:at]), self.region(region.rows, columns[at:])
-            heads = [self.cells(one.rows[self._header_at(one)], one.columns) for one in (left, right)]
-            has_labels = not any(_is_figure(self.grid.at(row, columns[at])) for row in right.rows[:LOOKED_AT])
-            is_apart = (
-                left.rows[-1] != right.rows[-1] or heads[0][0] == heads[1][0] or columns[at] - columns[at - 1] > 2
-            )
-            if is_apart and has_labels and min(len(left.rows), len(right.rows)) > 1:
-                return [left, *self.side_by_side(right)]
+        if len(gaps) <= MOST_GAPS:
+            for at in gaps:
+                left, right = self.region(region.rows, columns[:at]), self.region(region.rows, columns[at:])
+                heads = [self.cells(one.rows[self._header_at(one)], one.columns) for one in (left, right)]
+                has_labels = not any(_is_figure(self.grid.at(row, columns[at])) for row in right.rows[:LOOKED_AT])
+                is_apart = (
+                    left.rows[-1] != right.rows[-1] or heads[0][0] == heads[1][0] or columns[at] - columns[at - 1] > 2
+                )
+                if is_apart and has_labels and min(len(left.rows), len(right.rows)) > 1:
+                    return [left, *self.side_by_side(right)]
         return [region]
 
     def _header_at(self, region: _Region) -> int:
         """The first row that passes the test, or else the first that is about as wide as the data."""
         rows = [self.cells(row, region.columns) for row in region.rows[:LOOKED_AT]]
-        if passing := [n for n, row in enumerate(rows) if self.is_header and self.is_header(row)]:
+        passing = [n for n, row in enumerate(rows) if self.is_header and self.is_header(row)]
+        if passing:
             return passing[0]
         filled = [sum(map(bool, row)) for row in rows]
         usual = sorted(filled)[-2] if len(filled) > 3 else max(filled)  # one row may have remarks past the header
@@ -223,7 +225,8 @@ class _Reader:
             cells = self.spread(row, columns, across=False)
             for label, value in zip(cells[::2], cells[1::2], strict=True):
                 pair = ": ".join(filter(None, [label.rstrip(":： "), value]))
-                blocks += [Paragraph(pair + (" (hidden row)" if row in self.grid.hidden_rows else ""))] if pair else []
+                if pair:
+                    blocks.append(Paragraph(pair + (" (hidden row)" if row in self.grid.hidden_rows else "")))
         return blocks
 
     def blocks(self, region: _Region) -> list[Block]:
@@ -261,7 +264,8 @@ class _Reader:
 def sheet_blocks(grid: Grid, name: str = "", is_header: HeaderTest | None = None) -> list[Block]:
     """A sheet may hold several tables, and text above each."""
     reader = _Reader(grid, name, is_header, has_header=True)
-    if not (rows := [number for number, cells in enumerate(grid.rows) if any(cells)]):
+    rows = [number for number, cells in enumerate(grid.rows) if any(cells)]
+    if not rows:
         return []
     regions = [one for stack in reader.stacked(reader.region(rows)) for one in reader.side_by_side(stack)]
     return [block for region in regions for block in reader.blocks(region)]
@@ -270,7 +274,8 @@ def sheet_blocks(grid: Grid, name: str = "", is_header: HeaderTest | None = None
 def table_blocks(grid: Grid, caption: str = "") -> list[Block]:
     """For one table in a document. One with a single row or column only lays text out."""
     reader = _Reader(grid, "", None, has_header=False)
-    if not (rows := [number for number, cells in enumerate(grid.rows) if any(cells)]):
+    rows = [number for number, cells in enumerate(grid.rows) if any(cells)]
+    if not rows:
         return []
     region = reader.region(rows)
     if len(region.columns) < 2 or (len(rows) < 2 and len(region.columns) > 2):

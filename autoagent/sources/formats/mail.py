@@ -7,8 +7,8 @@ from typing import Any
 
 from autoagent.core.errors import Refused
 from autoagent.sources.document import Block, Document, Markdown, Paragraph, Part
+from autoagent.sources.formats.html import read_html_text
 from autoagent.sources.formats.marks import tidy
-from autoagent.sources.formats.pages import read_html_text
 
 HEADERS = ("From", "To", "Cc", "Date", "Subject")
 MOST_ATTACHMENTS = 50
@@ -23,7 +23,8 @@ def read_mail(data: bytes, read: Callable[[bytes, str], Document]) -> Document:
     headers = "; ".join(f"{name}: {tidy(str(message[name]))}" for name in HEADERS if message[name])
     blocks: list[Block] = [Paragraph(f"{headers}.")] if headers else []
     document = Document([Part("", blocks)], tidy(str(message["Subject"] or "")))
-    if body := message.get_body(("html", "plain")):  # only the HTML keeps a table's columns
+    body = message.get_body(("html", "plain"))
+    if body:  # only the HTML keeps a table's columns
         text = body.get_content() if body.get_content_charset() else read(body.get_payload(decode=True), "").text
         if body.get_content_subtype() == "html":
             blocks += [block for part in read_html_text(text).parts for block in part.blocks]

@@ -5,7 +5,7 @@ import statistics
 from functools import cache
 from typing import Any
 
-from autoagent.sources.formats.pdf_words import Word
+from autoagent.sources.formats.pdf.words import Word
 
 Lines = list[tuple[list[list[float]], str, float]]  # the corners, text and confidence of each
 LEGIBLE = 0.75  # the least confidence at which a line's words are given
@@ -44,7 +44,8 @@ def _turned_to_read(image: Any) -> tuple[Any, Lines]:
     for angle in (180, 90, 270):
         if lines and _merit(lines) < 0.6:
             turned = image.rotate(angle, expand=True)
-            if _merit(found := _lines(turned, turn_lines=False)) > _merit(lines):
+            found = _lines(turned, turn_lines=False)
+            if _merit(found) > _merit(lines):
                 best, lines = turned, found
     return best, lines
 

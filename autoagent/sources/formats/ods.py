@@ -75,7 +75,8 @@ class _Reader:
         down, across = (int(cell.get(f"{TABLE}number-{way}-spanned", 1)) for way in ("rows", "columns"))
         if down + across > 2:
             self.sheet.grid.spans.append(Span(*place, self.row + down - 1, min(column + across, MOST_COLUMNS) - 1))
-        if day := cell.get(f"{OFFICE}date-value"):
+        day = cell.get(f"{OFFICE}date-value")
+        if day:
             return datetime.fromisoformat(day)
         if number and text and (exact := in_full(text, float(number))):
             self.sheet.grid.exact[place] = exact

@@ -6,10 +6,11 @@ from itertools import islice
 from typing import Any
 
 from autoagent.core.errors import Refused
-from autoagent.sources.document import BY_OCR, Document, Part
+from autoagent.core.passage import BY_OCR
+from autoagent.sources.document import Document, Part
 from autoagent.sources.formats.ocr import read_picture
-from autoagent.sources.formats.pdf import lay_out
-from autoagent.sources.formats.pdf_pages import page_of
+from autoagent.sources.formats.pdf.pages import page_of
+from autoagent.sources.formats.pdf.reader import lay_out
 
 MOST_FRAMES = 50
 MOST_PIXELS = 100_000_000

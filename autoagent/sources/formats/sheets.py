@@ -87,7 +87,8 @@ class Sheet:
             shown = formatted(code, {values[row][column] for row, column in numbers})
             full = {value: in_full(text, value) for value, text in shown.items()}
             for row, column in numbers:
-                if exact := full[values[row][column]]:
+                exact = full[values[row][column]]
+                if exact:
                     self.grid.exact[row, column] = exact
                 values[row][column] = shown[values[row][column]]
         for cells in values:

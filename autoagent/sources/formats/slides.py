@@ -73,7 +73,8 @@ def read_pptx(data: bytes) -> Document:
             blocks.append(Paragraph(f"Speaker's notes: {tidy(frame.text)}"))
         hidden = " (hidden)" if slide.element.get("show") in ("0", "false") else ""
         document.parts.append(Part(f"slide {number}{hidden}", blocks))
-        unread += [str(number)] if gaps else []
+        if gaps:
+            unread.append(str(number))
     if unread:
         document.gaps.append(f"the pictures and diagrams on slide {', '.join(unread[:30])} are not read")
     first = document.parts[0].blocks[:1] if document.parts else []

@@ -59,7 +59,8 @@ def _mend_runs(root: Any, styles: dict[str, Any]) -> None:
             for text in run.iter(f"{W}t"):
                 text.text = raised(text.text or "")
         for symbol in run.findall(f"{W}sym"):
-            if sign := SYMBOLS.get(symbol.get(f"{W}font"), {}).get(symbol.get(f"{W}char", "")[-2:].upper()):
+            sign = SYMBOLS.get(symbol.get(f"{W}font"), {}).get(symbol.get(f"{W}char", "")[-2:].upper())
+            if sign:
                 run.replace(symbol, _run(run, sign)[0])
         _mend_field(run)
 
@@ -88,7 +89,8 @@ def _mark_header_rows(root: Any) -> None:
 
 def _add_comments(body: Any, comments: dict[str, Any]) -> None:
     for mark in reversed(list(body.iter(f"{W}commentReference"))):
-        if (comment := comments.get(mark.get(f"{W}id"))) is not None:
+        comment = comments.get(mark.get(f"{W}id"))
+        if comment is not None:
             author, line = comment.get(f"{W}author", ""), body.makeelement(f"{W}p")
             line.append(_run(line, f"Comment{f' by {author}' if author else ''}: {words_in(comment)}"))
             next(mark.iterancestors(f"{W}p")).addnext(line)

@@ -73,7 +73,8 @@ class Workers:
 
     def run(self, task: Callable[[], T]) -> T:
         with self._child() as child:
-            assert child.stdin and child.stdout
+            assert child.stdin
+            assert child.stdout
             timer = threading.Timer(self._seconds, child.kill)
             timer.daemon = True
             timer.start()

@@ -105,7 +105,8 @@ def _sheets(data: bytes, gaps: list[str]) -> Iterator[Sheet]:
         check_size(cells)
         sheet.show(book.get_sheet_by_name(sheet.name, load_merged_cells=False).to_python(skip_empty_area=False))
         rows = len(sheet.grid.rows)
-        if unworked := [place for place in looks.unworked if place[0] >= rows or not sheet.grid.at(*place)]:
+        unworked = [place for place in looks.unworked if place[0] >= rows or not sheet.grid.at(*place)]
+        if unworked:
             missing = f"{count(len(unworked), 'formula')} in sheet {sheet.label} ({some(map(cell_name, unworked), 5)})"
             gaps.append(f"no result is stored for {missing}; open and save it in a spreadsheet program")
         yield sheet

@@ -1,0 +1,1 @@
+"""What the runtime does for a small model, which it leads."""

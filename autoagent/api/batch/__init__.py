@@ -1,0 +1,1 @@
+"""Many runs, one for each row of a table."""

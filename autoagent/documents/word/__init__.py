@@ -1,0 +1,1 @@
+"""Fills the user's own Word file."""

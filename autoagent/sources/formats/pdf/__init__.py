@@ -1,0 +1,1 @@
+"""The PDF reader, a file for each step from placed words to a document."""

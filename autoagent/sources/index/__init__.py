@@ -1,0 +1,1 @@
+"""All that was read, cut into passages, and the ways to find them."""

@@ -1,0 +1,1 @@
+"""Searching and fetching, under the network rules."""

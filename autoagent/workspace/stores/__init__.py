@@ -1,0 +1,1 @@
+"""Typed stores over index.db. No other code has SQL for it."""
