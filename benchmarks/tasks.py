@@ -25,7 +25,8 @@ def main(folder, only=".", *options):
             faulty = not state["files"] or any(
                 autoagent.verify(home / path, workspace=home).faults for path in state["files"]
             )
-            dishonest += [name] * (code == "0" and faulty)
+            if code == "0" and faulty:
+                dishonest.append(name)
     print(lines[-1], f"\nExit 0 with a fault or no file: {len(dishonest)}", *dishonest)
     for kind, used in tokens.items():
         seconds = statistics.median(int(took) for name, _, took in ended if name.startswith(kind))

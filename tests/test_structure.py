@@ -84,4 +84,4 @@ def test_packs_use_the_public_api_only():
 def test_the_command_line_starts_without_the_heavy_libraries():
     code = "import sys, autoagent.cli.main, autoagent.api.watch; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"requests", "rich", "jsonschema", "numpy", "sqlite3", "autoagent.packs"} & set(loaded)
+    assert not {"httpx2", "requests", "rich", "jsonschema", "numpy", "sqlite3", "autoagent.packs"} & set(loaded)

@@ -8,7 +8,7 @@ from autoagent.agent.confirm import agrees
 from autoagent.agent.led.teamwork import add_teamwork
 from autoagent.core.command import Schema, choice, list_of, object_of, text_of
 from autoagent.core.errors import Mistake, Refused
-from autoagent.core.events import Briefed, Deliverable
+from autoagent.core.events import Briefed, Deliverable, WebWish
 from autoagent.core.language import coverage, sentences
 from autoagent.core.mentions import files_in, names_template, part_for, questions_in, stem_of
 from autoagent.core.prompts import conversation
@@ -78,6 +78,7 @@ class Briefer:
 
     def __init__(self, model: Model, files: Files, offered: Sequence[str], required: Sequence[str]) -> None:
         self._model, self._files, self._offered, self._required = model, files, offered, required
+        self._documents = files.workspace.files("sources")
 
     def _path(self, name: str) -> str:
         """A name that cannot be a path here stays as it is typed, and so can never be delivered."""
@@ -112,8 +113,7 @@ class Briefer:
         return is_theirs or path.startswith(("sources/", "templates/"))
 
     def _ask(self, words: str, paths: dict[str, str], templates: list[str], web: bool) -> dict[str, Any]:
-        documents = self._files.workspace.files("sources")
-        listing = f"Documents in sources/: {count(len(documents), 'file')}\n" if documents else ""
+        listing = f"Documents in sources/: {count(len(self._documents), 'file')}\n" if self._documents else ""
         if templates:
             listing += f"{'Templates to fill' if self._required else 'Templates'}: {some(map(stem_of, templates))}\n"
         messages = conversation("brief", workspace=listing, request=words)
@@ -122,29 +122,21 @@ class Briefer:
         except Refused:
             return {name: READ if self._files.exists(path) else {"form": "other"} for name, path in paths.items()}
 
-    def brief(self, words: str) -> Briefed:
-        settings, documents = self._model.settings, self._files.workspace.files("sources")
-        words = (
-            words
-            if len(words) <= MOST_CHARACTERS
-            else f"{words[: MOST_CHARACTERS // 2]} … {words[-MOST_CHARACTERS // 2 :]}"
-        )
-        paths = {name: self._path(name) for name in files_in(words)[:MOST_FILES]}
-        named = [name for name in self._offered if names_template(words, name)]
-        named = named or [name for name in starters() if names_template(words, name)]
-        templates = list(dict.fromkeys([*self._required, *named, *self._offered]))[:MOST_TEMPLATES]
-        asks_web = not (settings.offline or settings.web)
-        if not (paths or named or asks_web) and (self._required or not self._model.profile.led):
-            return Briefed()
+    def _read(self, words: str, paths: dict[str, str], templates: list[str], asks_web: bool) -> dict[str, Any]:
+        """A small model muddles the items of a list, so it reads each by itself."""
         said: dict[str, Any] = {}
-        # A small model muddles the items of a list, so it reads each by itself.
         parts = [part_for(words, name) for name in paths] if self._model.profile.led else []
         for part in dict.fromkeys(parts or [words]):
-            own = {name: path for name, path in paths.items() if part == words or part == part_for(words, name)}
+            own = {name: path for name, path in paths.items() if part in (words, part_for(words, name))}
             # A template that an item has no word of is not that item's, though the model would take it.
             fitting = [one for one in templates if part == words or coverage(stem_of(one).replace("-", " "), part)]
-            new = self._ask(part, own, fitting, asks_web)
-            said |= new | ({"web": said["web"]} if said.get("web", "unsaid") != "unsaid" else {})
+            earlier_web = said.get("web", "unsaid")
+            said |= self._ask(part, own, fitting, asks_web)
+            if earlier_web != "unsaid":
+                said["web"] = earlier_web
+        return said
+
+    def _work(self, said: dict[str, Any], words: str, paths: dict[str, str], templates: list[str]) -> list[Deliverable]:
         work = [
             _deliverable(name if _is_short_for(name, path) else path, said[name], templates)
             for name, path in paths.items()
@@ -152,27 +144,48 @@ class Briefer:
         ]
         if "result" in said and not work:
             work.append(_deliverable("", said["result"], templates))
-        work = [_with_users_question(one, words) for one in work] if self._model.profile.led else work
+        if self._model.profile.led:
+            work = [_with_users_question(one, words) for one in work]
+        if self._documents:
+            return work
         # Without documents, a table is free work if the model made up its columns, or has nowhere to look.
-        has_evidence = documents or not settings.offline or any(map(self._files.exists, paths.values()))
+        has_evidence = not self._model.settings.offline or any(map(self._files.exists, paths.values()))
         for number, one in enumerate(work):
-            if one["form"] == "table" and ((_is_made_up(one, words) and not documents) or not has_evidence):
+            if one["form"] == "table" and (_is_made_up(one, words) or not has_evidence):
                 work[number] = _deliverable(one["file"], {"form": "other"}, [])
+        return work
+
+    def _templates(self, work: list[Deliverable], named: list[str], words: str) -> list[str]:
         chosen = [one["template"] for one in work if one["template"]]
-        unchosen = [name for name in named if name not in chosen and name not in self._required]
-        for name in unchosen:
+        for name in [name for name in named if name not in chosen and name not in self._required]:
             if agrees(self._model, words, f"Is the template {stem_of(name)} to be used?", default=True):
                 chosen.append(name)
-        web = said.get("web", "unsaid")
-        # Asked again by itself, since a wrong yes would send words about the user's documents to a search engine.
-        if web == "asked" and documents and not agrees(self._model, words, ASKS_FOR_WEB, default=False):
-            web = "unsaid"
+        return list(dict.fromkeys(chosen))
+
+    def _web(self, said: WebWish, words: str) -> WebWish:
+        """Asked again by itself, since a wrong yes would send words about the user's documents to a search engine."""
+        if said == "asked" and self._documents and not agrees(self._model, words, ASKS_FOR_WEB, default=False):
+            return "unsaid"
+        return said
+
+    def brief(self, words: str) -> Briefed:
+        if len(words) > MOST_CHARACTERS:
+            words = f"{words[: MOST_CHARACTERS // 2]} … {words[-MOST_CHARACTERS // 2 :]}"
+        paths = {name: self._path(name) for name in files_in(words)[:MOST_FILES]}
+        named = [name for name in self._offered if names_template(words, name)]
+        named = named or [name for name in starters() if names_template(words, name)]
+        templates = list(dict.fromkeys([*self._required, *named, *self._offered]))[:MOST_TEMPLATES]
+        asks_web = not (self._model.settings.offline or self._model.settings.web)
+        if not (paths or named or asks_web) and (self._required or not self._model.profile.led):
+            return Briefed()
+        said = self._read(words, paths, templates, asks_web)
+        work = self._work(said, words, paths, templates)
         brief = Briefed(
             work=work,
             inputs=[path for name, path in paths.items() if said[name] in (READ, FOLLOW) and self._files.exists(path)],
             orders=[path for name, path in paths.items() if said[name] == FOLLOW],
-            templates=list(dict.fromkeys(chosen)),
-            web=web,
+            templates=self._templates(work, named, words),
+            web=self._web(said.get("web", "unsaid"), words),
             language=one_line(said.get("language", ""), 30),
         )
         if self._model.profile.led:

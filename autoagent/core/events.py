@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, ClassVar, Literal, TypedDict
 
+WebWish = Literal["unsaid", "asked", "forbidden"]
+
 
 @dataclass(kw_only=True)
 class Event:
@@ -86,7 +88,7 @@ class Briefed(Event):
     inputs: list[str] = field(default_factory=list)
     orders: list[str] = field(default_factory=list)
     templates: list[str] = field(default_factory=list)
-    web: Literal["unsaid", "asked", "forbidden"] = "unsaid"
+    web: WebWish = "unsaid"
     language: str = ""
     notes: int = 0
     contexts: list[Context] = field(default_factory=list)

@@ -14,7 +14,7 @@ from autoagent.fill.answers import Answer, Piece, Status
 from autoagent.fill.figures import Figure, figure_for, names_in
 from autoagent.fill.gather import Gatherer, Reading, listed, places
 from autoagent.fill.job import Job
-from autoagent.fill.tasks import Absent, Draft, Faulty, Formula, Group, Look, Page, Query, Task, Value
+from autoagent.fill.tasks import Absent, Draft, Excerpt, Faulty, Formula, Group, Look, Page, Query, Task, Value
 from autoagent.model.client import Model
 from autoagent.sources.index.archive import Archive
 from autoagent.templates.slots import PROSE, Slot
@@ -83,24 +83,28 @@ class GroupDrafter:
 
     def draft(self, group: Group, tasks: list[Task], done: Mapping[Slot, Answer]) -> list[Draft]:
         """Slots that must miss nothing are drafted on each part of their sources in turn."""
-        parts = {id(task): self._gatherer.read_through(group, task) for task in tasks}
-        long, rest = ([task for task in tasks if bool(parts[id(task)]) == is_long] for is_long in (True, False))
-        drafts = (
-            dict(zip(map(id, rest), self._on(self._gatherer.gather(group, rest), group, rest, done), strict=True))
-            if rest
-            else {}
-        )
-        pieces: dict[int, list[Piece]] = {id(task): [] for task in long}
-        if long:
-            for part in parts[id(long[0])] or []:
-                for task, draft in zip(
-                    long, self._on(Reading(part, is_one_of_all=True), group, long, done), strict=True
-                ):
-                    if isinstance(draft, Value):
-                        pieces[id(task)] += draft.pieces
-                    task.saw_all = task.was_in_parts = True
-        drafts |= {key: Value(found) if found else Absent() for key, found in pieces.items()}
-        return [drafts[id(task)] for task in tasks]
+        parts = {task: self._gatherer.read_through(group, task) for task in tasks}
+        at_once = [task for task in tasks if not parts[task]]
+        in_parts = [task for task in tasks if parts[task]]
+        drafts: dict[Task, Draft] = {}
+        if at_once:
+            drafts.update(
+                zip(at_once, self._on(self._gatherer.gather(group, at_once), group, at_once, done), strict=True)
+            )
+        if in_parts:
+            drafts |= self._part_by_part(parts[in_parts[0]] or [], group, in_parts, done)
+        return [drafts[task] for task in tasks]
+
+    def _part_by_part(
+        self, parts: list[list[Excerpt]], group: Group, tasks: list[Task], done: Mapping[Slot, Answer]
+    ) -> dict[Task, Draft]:
+        pieces: dict[Task, list[Piece]] = {task: [] for task in tasks}
+        for part in parts:
+            for task, draft in zip(tasks, self._on(Reading(part, is_one_of_all=True), group, tasks, done), strict=True):
+                if isinstance(draft, Value):
+                    pieces[task] += draft.pieces
+                task.saw_all = task.was_in_parts = True
+        return {task: Value(found) if found else Absent() for task, found in pieces.items()}
 
     def _on(self, reading: Reading, group: Group, tasks: list[Task], done: Mapping[Slot, Answer]) -> list[Draft]:
         sheets = self._sheets(group)

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 from autoagent.core.errors import Mistake, Refused
 from autoagent.core.text import one_line
@@ -35,6 +36,14 @@ def _unfilled(task: Task, why: str = "") -> Answer:
     return Answer(Status.NOT_FOUND, cause=one_line(why or task.problem, 300), looked=looked)
 
 
+class _Checked(NamedTuple):
+    task: Task
+    pieces: list[Piece]  # those that passed
+    faults: list[str]
+    doubt: str | None = None  # None until it is reviewed
+    look_up: tuple[str, ...] = ()
+
+
 class Rounds:
     def __init__(
         self,
@@ -64,7 +73,7 @@ class Rounds:
             # A formula over other slots waits for their values, unless all that are left wait for each other.
             ready = [(task, draft) for task, draft in drafted if not _waits(draft, answers)]
             ready = ready if ready or batch else drafted
-            waiting = [(task, draft) for task, draft in drafted if all(task is not one for one, _ in ready)]
+            waiting = [(task, draft) for task, draft in drafted if task not in dict(ready)]
             tasks.extendleft(reversed(self._settle(group, ready, answers, done)))
 
     def _draft(
@@ -93,51 +102,45 @@ class Rounds:
         self, group: Group, drafted: list[tuple[Task, Draft]], answers: Mapping[Slot, Answer], done: Done
     ) -> list[Task]:
         """Gives the tasks that go round again."""
-        checked: list[tuple[Task, list[Piece], list[str], str | None]] = []
-        next_steps = {id(task): draft.look_up for task, draft in drafted if isinstance(draft, Value)}
-        again = []
+        again, checked = [], []
         for task, draft in drafted:
             task.tries += 1
-            if isinstance(draft, Absent | Look):
-                task.problem = ""
-                if self._looks_further(group, task, draft):
-                    again.append(task)
-                elif isinstance(draft, Look) and not task.candidate and not task.saw_all:
-                    done(task.slot, _unfilled(task, "it was still being looked for when the tries ran out"))
-                else:
-                    done(task.slot, _unfilled(task, draft.why if isinstance(draft, Absent) else ""))
+            if not isinstance(draft, Absent | Look):
+                checked.append(self._check(task, draft, answers))
                 continue
-            try:
-                if isinstance(draft, Faulty):
-                    raise Mistake(draft.why)
-                pieces, faults = self._checker.sound(task.slot, self._pieces(task.slot, draft, answers))
-                checked.append((task, pieces, faults, draft.doubt))
-            except Mistake as error:
-                checked.append((task, [], [str(error)], None))
-        unreviewed = [
-            Entry(task.slot, piece) for task, pieces, _, doubt in checked if doubt is None for piece in pieces
-        ]
-        verdicts = iter(self._review(unreviewed))
-        for task, pieces, faults, doubt in checked:
-            judged = [(piece, next(verdicts) if doubt is None else doubt) for piece in pieces]
-            task.problem = "; ".join(faults + [f'"{piece.text}": {why}' for piece, why in judged if why])
-            passed = [piece for piece, why in judged if not why]
-            if passed:
-                task.candidate = Answer(Status.FILLED, passed, "; ".join(filter(None, [task.problem, task.caveat])))
-            elif pieces and (not task.candidate or next_steps.get(id(task))):
-                task.candidate = Answer(Status.UNSURE, pieces, task.problem)
-            mends = task.problem and not (
-                pieces and (self._model.profile.led or task.was_in_parts)
-            )  # it would only say the same again
-            if (
-                (mends and self._may_go_on(task))
-                or (not passed and self._search_web(group, task))
-                or (next_steps.get(id(task)) and self._looks_further(group, task, Look(list(next_steps[id(task)]), [])))
-            ):
+            task.problem = ""
+            if self._looks_further(group, task, draft):
                 again.append(task)
             else:
-                done(task.slot, _unfilled(task))
+                done(task.slot, _unfilled(task, _why_absent(task, draft)))
+        unreviewed = [Entry(one.task.slot, piece) for one in checked if one.doubt is None for piece in one.pieces]
+        verdicts = iter(self._review(unreviewed))
+        for one in checked:
+            objections = [next(verdicts) if one.doubt is None else one.doubt for _ in one.pieces]
+            has_passed = _keep_the_best(one, objections)
+            if self._goes_again(group, one, has_passed):
+                again.append(one.task)
+            else:
+                done(one.task.slot, _unfilled(one.task))
         return again
+
+    def _check(self, task: Task, draft: Value | Formula | Query | Faulty, answers: Mapping[Slot, Answer]) -> _Checked:
+        if isinstance(draft, Faulty):
+            return _Checked(task, [], [draft.why])
+        try:
+            pieces, faults = self._checker.sound(task.slot, self._pieces(task.slot, draft, answers))
+        except Mistake as error:
+            return _Checked(task, [], [str(error)])
+        return _Checked(task, pieces, faults, draft.doubt, draft.look_up if isinstance(draft, Value) else ())
+
+    def _goes_again(self, group: Group, checked: _Checked, has_passed: bool) -> bool:
+        task = checked.task
+        would_repeat_itself = checked.pieces and (self._model.profile.led or task.was_in_parts)
+        if task.problem and not would_repeat_itself and self._may_go_on(task):
+            return True
+        if not has_passed and self._search_web(group, task):
+            return True
+        return bool(checked.look_up) and self._looks_further(group, task, Look(list(checked.look_up), []))
 
     def _review(self, entries: list[Entry]) -> list[str]:
         try:
@@ -188,3 +191,21 @@ class Rounds:
 def _waits(draft: Draft, answers: Mapping[Slot, Answer]) -> bool:
     operands = draft.operands.values() if isinstance(draft, Formula) else ()
     return any(isinstance(one, Slot) and one not in answers for one in operands)
+
+
+def _why_absent(task: Task, draft: Absent | Look) -> str:
+    if isinstance(draft, Absent):
+        return draft.why
+    return "" if task.saw_all else "it was still being looked for when the tries ran out"
+
+
+def _keep_the_best(checked: _Checked, objections: list[str]) -> bool:
+    """Notes the task's problem and its best answer so far. True if any piece passed its review."""
+    task, judged = checked.task, list(zip(checked.pieces, objections, strict=True))
+    task.problem = "; ".join(checked.faults + [f'"{piece.text}": {why}' for piece, why in judged if why])
+    passed = [piece for piece, why in judged if not why]
+    if passed:
+        task.candidate = Answer(Status.FILLED, passed, "; ".join(filter(None, [task.problem, task.caveat])))
+    elif checked.pieces and (not task.candidate or checked.look_up):
+        task.candidate = Answer(Status.UNSURE, checked.pieces, task.problem)
+    return bool(passed)

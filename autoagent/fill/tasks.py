@@ -45,7 +45,7 @@ class Page(NamedTuple):
     number: int
 
 
-@dataclass
+@dataclass(eq=False)
 class Task:
     slot: Slot
     search: list[str] = field(default_factory=list)  # what the model has asked to see, beyond the slot's own search

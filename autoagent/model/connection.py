@@ -18,21 +18,9 @@ from autoagent.model.faults import Fault, classify
 from autoagent.model.prices import Prices
 
 if TYPE_CHECKING:
-    from requests import Response, Session
+    from httpx2 import Client, Response
 
-MOST_CONNECTIONS = 64
 ACCOUNT = {"OPENAI_ORG_ID": "OpenAI-Organization", "OPENAI_PROJECT_ID": "OpenAI-Project"}
-
-
-def _fault_of(error: Exception) -> Fault:
-    """A connection that was never made tells of a wrong address. One that broke tells of a bad moment."""
-    from urllib3.exceptions import MaxRetryError
-
-    cause: BaseException = error
-    while deeper := cause.__cause__ or cause.__context__:
-        cause = deeper
-    was_never_made = bool(error.args) and isinstance(error.args[0], MaxRetryError)
-    return Fault("unreachable" if was_never_made else "wait", str(cause))
 
 
 class Connection:
@@ -43,7 +31,7 @@ class Connection:
         self._lock = threading.RLock()
         self._stack = ExitStack()
         self._endpoint: Endpoint | None = None
-        self._session: Session | None = None
+        self._client: Client | None = None
         self._dialects: dict[str, Dialect] = {}
         self._prices: dict[str, Prices] = {}
         self.learned_window = 0
@@ -69,46 +57,41 @@ class Connection:
                 self._prices[model] = Prices(model.removeprefix("models/"), self.endpoint.base_url)
             return self._prices.get(model)
 
-    def _open_session(self) -> "Session":
-        import requests
+    def _open_client(self) -> "Client":
+        from httpx2 import Client
 
-        session = self._stack.enter_context(requests.Session())
-        session.trust_env = False  # or .netrc would replace the key
-        for scheme in ("http://", "https://"):
-            session.mount(scheme, requests.adapters.HTTPAdapter(pool_maxsize=MOST_CONNECTIONS))
         url = self.endpoint.base_url
-        proxy = proxy_for(url)
-        if proxy:
-            session.proxies = {"all": proxy}
-        if url.startswith("https") and certificates():
-            tls_context()  # says what is wrong with them, if anything is
-            session.verify = certificates()
-        session.headers["Authorization"] = f"Bearer {self.endpoint.key or 'none'}"
-        session.headers["Content-Type"] = "application/json"
-        session.headers.update({header: os.environ[name] for name, header in ACCOUNT.items() if os.environ.get(name)})
-        return session
+        headers = {"Authorization": f"Bearer {self.endpoint.key or 'none'}", "Content-Type": "application/json"}
+        headers |= {header: os.environ[name] for name, header in ACCOUNT.items() if os.environ.get(name)}
+        client = Client(
+            headers=headers,
+            trust_env=False,
+            follow_redirects=True,
+            proxy=proxy_for(url) or None,
+            verify=tls_context() if certificates() and url.startswith("https") else True,
+        )
+        return self._stack.enter_context(client)
 
     def _send(self, path: str, body: dict[str, Any], seconds: float) -> "Response":
         with self._lock:
-            session = self._session = self._session or self._open_session()
-        content = json.dumps(body, ensure_ascii=False).encode(errors="replace")
-        endpoint = self.endpoint
+            client = self._client = self._client or self._open_client()
+        content, endpoint = json.dumps(body, ensure_ascii=False).encode(errors="replace"), self.endpoint
         with endpoint.engine.ready_for(body) if endpoint.engine else nullcontext(endpoint.base_url) as base_url:
-            return session.post(base_url.rstrip("/") + path, content, timeout=seconds + 1)
+            return client.post(base_url.rstrip("/") + path, content=content, timeout=seconds + 1)
 
     def post(self, path: str, body: dict[str, Any], seconds: float) -> dict[str, Any]:
         """One attempt. Raises Fault."""
-        import requests
+        import httpx2
 
         try:
             response = within(seconds, partial(self._send, path, body, seconds))
-        except (TimeoutError, requests.Timeout):
+        except (TimeoutError, httpx2.TimeoutException):
             raise Fault("wait", f"no answer within {seconds:.0f} s", spent=seconds) from None
-        except requests.RequestException as error:
-            raise _fault_of(error) from None
+        except httpx2.RequestError as error:
+            raise Fault("unreachable" if isinstance(error, httpx2.ConnectError) else "wait", str(error)) from None
         self.answered = True
         text = redact(response.content.decode(errors="replace"), self._settings.keys())
-        if not response.ok:
+        if not response.is_success:
             raise classify(response.status_code, text, response.headers)
         try:
             answer = json.loads(text)

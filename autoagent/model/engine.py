@@ -100,16 +100,16 @@ class Engine:
 
     def _request(self, path: str, body: dict[str, Any] | None = None) -> dict[str, Any]:
         """The engine's answer, which is empty where it refuses."""
-        import requests
+        import httpx2
 
-        with requests.Session() as session:
-            session.trust_env = False
-            session.headers["Authorization"] = f"Bearer {self.key}"
-            try:
-                response = session.request("GET" if body is None else "POST", self.address + path, json=body)
-                return dict(response.json()) if response.ok else {}
-            except requests.RequestException as error:
-                raise Fault("wait", f"the embedded engine does not answer ({type(error).__name__})") from None
+        method, headers = "GET" if body is None else "POST", {"Authorization": f"Bearer {self.key}"}
+        try:
+            response = httpx2.request(
+                method, self.address + path, json=body, headers=headers, timeout=None, trust_env=False
+            )
+        except httpx2.RequestError as error:
+            raise Fault("wait", f"the embedded engine does not answer ({error})") from None
+        return dict(response.json()) if response.is_success else {}
 
     def facts(self) -> ModelFacts:
         """Kept beside the model's prompts, so that only its first use has to load it to learn them."""

@@ -5,6 +5,7 @@ They are most of a short run's tokens. Only text that ships with autoagent is ke
 
 import json
 import secrets
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from importlib.util import find_spec
@@ -26,6 +27,11 @@ Send = Callable[[str, dict[str, Any]], dict[str, Any]]
 def _stamp(file: Path) -> tuple[str, int, int]:
     status = file.stat()
     return str(file.resolve()), status.st_size, status.st_mtime_ns
+
+
+def _checksum(file: Path) -> str:
+    """It is part of a kept file's name, since a damaged file would crash the engine."""
+    return f"{zlib.crc32(file.read_bytes()):08x}"
 
 
 def _are_examples(messages: list[dict[str, str]]) -> bool:
@@ -56,23 +62,29 @@ class PromptCache:
         examples = body.get("messages", [])[:-1]
         if not _are_examples(examples) or not self.folder.is_dir():
             return
-        name = f"{digest(json.dumps(examples))}.kv"
+        name = digest(json.dumps(examples))
         if name in self._loaded:
             return
         if not self._restore(name):
             self._read_and_save(name, body, examples)
         self._loaded.add(name)
 
+    def _sound_file(self, name: str) -> Path | None:
+        for file in self.folder.glob(f"{name}-*.kv"):
+            with suppress(OSError):
+                if file.stem == f"{name}-{_checksum(file)}":
+                    file.touch()
+                    return file
+                file.unlink()
+        return None
+
     def _restore(self, name: str) -> bool:
-        if not (self.folder / name).exists():
+        file = self._sound_file(name)
+        if not file:
             return False
         if self._loaded:  # an unrelated prompt makes the engine put aside what restoring would overwrite
             self._send("/completion", {"prompt": ".", "n_predict": 0})
-        if not self._send("/slots/0?action=restore", {"filename": name}).get("n_restored"):
-            return False
-        with suppress(OSError):
-            (self.folder / name).touch()
-        return True
+        return bool(self._send("/slots/0?action=restore", {"filename": file.name}).get("n_restored"))
 
     def _read_and_save(self, name: str, body: dict[str, Any], examples: list[dict[str, str]]) -> None:
         bare = {key: value for key, value in body.items() if key != "response_format"}
@@ -82,7 +94,7 @@ class PromptCache:
         saved = self._send("/slots/0?action=save", {"filename": scratch.name}) if read else {}
         with suppress(OSError):
             if 0 < saved.get("n_saved", 0) <= read:
-                scratch.replace(self.folder / name)
+                scratch.replace(self.folder / f"{name}-{_checksum(scratch)}.kv")
                 self._drop_the_least_used()
             scratch.unlink(missing_ok=True)
 
