@@ -141,7 +141,10 @@ class Interpreter:
             rest["length"] = choice(*_limits(slot))
         forms = [object_of(first | {"kind": choice(*_kinds(slot))} | rest)]
         if not (slot.kind or slot.repeat) and slot.place != "heading" and slot.words:
-            forms.append(object_of(first | {"kind": choice("choice"), "choices": list_of(text_of(60), 2, 12)} | rest))
+            listed = {"kind": choice("choice"), "choices": list_of(text_of(60), 2, 12)}
+            if slot.lead:  # such a choice is looked up by its row's own words
+                rest.pop("search", None)
+            forms.append(object_of(first | listed | rest))
         title = " > ".join(dict.fromkeys(filter(None, [template.title, self._job.topic]))) or one_line(
             self._job.goal, 200
         )

@@ -98,8 +98,9 @@ class Planner:
             changes = [one for one in changes if PurePosixPath(one["path"]).suffix.lower() in suffixes]
             if len(suffixes) == 1 and changes and self._is_by_suffix(changes[0]["do"], *suffixes):
                 return changes
-        if not changes:
-            return []
+        is_sorting = len({PurePosixPath(one["to"]).parent for one in changes}) > 1
+        if not changes or is_sorting:
+            return changes
         judge, is_final = Judge(self._model), changes[0]["do"] == "delete"
         done = "deleted" if is_final else "moved"
         question = f"The user says: {self._words}\nYes or No: is this one of the files to be {done}?"
@@ -108,8 +109,7 @@ class Planner:
             for one in changes
         ]
         least = max(0.2, max(odds) / 2) if is_final else max(odds) / 5
-        is_sorting = len({PurePosixPath(one["to"]).parent for one in changes}) > 1
-        return [one for one, its in zip(changes, odds, strict=True) if its >= least or is_sorting]
+        return [one for one, its in zip(changes, odds, strict=True) if its >= least]
 
     def _is_by_suffix(self, do: str, suffix: str) -> bool:
         """Not where the words spare files of that kind."""
