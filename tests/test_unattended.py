@@ -13,7 +13,9 @@ import pytest
 from stage import DONE, do, write
 
 import autoagent
+from autoagent.core import events
 from autoagent.core.errors import Interrupted
+from autoagent.workspace.state import RunState
 
 
 def until(condition):
@@ -155,6 +157,15 @@ def test_watching_telling_and_stopping(stage, stop, code):
     assert "CELLAR" in stage.steps[-1]
     assert "interrupted" in follower.communicate(timeout=30)[0].lower()
     assert stage.resume().status == "complete"
+
+
+def test_no_second_counts_twice_and_a_pause_does_not_count():
+    state = RunState()
+    for moment in (100, 110, 105, 112):
+        state.apply(events.Noted("", at=moment))
+    state.apply(events.RunResumed({}, at=500))
+    state.apply(events.Noted("", at=503))
+    assert state.usage.seconds == 15
 
 
 def test_status_lists_earlier_runs(stage):

@@ -87,9 +87,11 @@ class RunState:
         return {name: seen.text for name, seen in self.templates.items() if seen.required and seen.text}
 
     def apply(self, event: e.Event) -> None:
-        if self._clock and not self.ended and not isinstance(event, e.RunResumed | e.Rewound):
-            self.usage.seconds += max(0.0, event.at - self._clock)
-        self._clock = event.at
+        if not self._clock or self.ended or isinstance(event, e.RunResumed | e.Rewound):
+            self._clock = event.at
+        elif event.at > self._clock:  # an event can be older than the one that was recorded before it
+            self.usage.seconds += event.at - self._clock
+            self._clock = event.at
         match event:
             case e.RunStarted():
                 self.run, self.goal, self.started = event.run, event.goal, event.at
