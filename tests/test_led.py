@@ -200,3 +200,15 @@ def test_the_users_question_stands_where_the_brief_loses_some_of_it(stage):
     stage.side["brief"] = brief(**{"out.md": {"form": "answer", "questions": ["Who dances?"]}})
     stage.run("Answer in out.md: Who dances, Orla or Ines?", **LED)
     assert stage.of("briefed")[0].work[0]["questions"] == ["Who dances, Orla or Ines?"]
+
+
+@pytest.mark.parametrize(
+    "taken_for, is_fact, forms",
+    [({"form": "other"}, "yes", ["answer"]), ("mentioned", "yes", ["answer"]), ({"form": "other"}, "no", ["other"])],
+)
+def test_a_question_on_the_documents_that_the_brief_misses_is_asked_about_again(stage, taken_for, is_fact, forms):
+    stage.put("sources/a.md", "Orla dances.")
+    stage.side["brief"] = brief(**{"out.md": taken_for})
+    stage.side["confirm"] = lambda *_: {"answer": is_fact}
+    stage.run("Who dances? Write it to out.md.", **LED, continuous_limit=1)
+    assert [one["form"] for one in stage.of("briefed")[0].work] == forms

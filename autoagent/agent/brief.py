@@ -10,7 +10,7 @@ from autoagent.core.command import Schema, choice, list_of, object_of, text_of
 from autoagent.core.errors import Mistake, Refused
 from autoagent.core.events import Briefed, Deliverable, WebWish
 from autoagent.core.language import coverage, sentences
-from autoagent.core.mentions import files_in, names_template, part_for, questions_in, stem_of
+from autoagent.core.mentions import files_in, list_items, names_template, part_for, questions_in, stem_of
 from autoagent.core.prompts import conversation
 from autoagent.core.text import count, one_line, some
 from autoagent.model.client import Model
@@ -21,6 +21,7 @@ MOST_FILES = 30
 MOST_TEMPLATES = 50
 MOST_CHARACTERS = 12_000  # of the user's words
 ASKS_FOR_WEB = "Do they ask for a search of the internet?"
+ASKS_FOR_FACT = "Do they ask a question of fact, to be answered from their documents or data?"
 READ, FOLLOW, MENTIONED = "read", "follow", "mentioned"
 
 
@@ -145,7 +146,7 @@ class Briefer:
         if "result" in said and not work:
             work.append(_deliverable("", said["result"], templates))
         if self._model.profile.led:
-            work = [_with_users_question(one, words) for one in work]
+            work = self._missed_answer(work, words, paths) or [_with_users_question(one, words) for one in work]
         if self._documents:
             return work
         # Without documents, a table is free work if the model made up its columns, or has nowhere to look.
@@ -154,6 +155,17 @@ class Briefer:
             if one["form"] == "table" and (_is_made_up(one, words) or not has_evidence):
                 work[number] = _deliverable(one["file"], {"form": "other"}, [])
         return work
+
+    def _missed_answer(self, work: list[Deliverable], words: str, paths: dict[str, str]) -> list[Deliverable]:
+        """Free work is not cited or reviewed, so a typed question that was taken for it is asked about again."""
+        typed = [one_line(one, 1000) for one in questions_in(words) if not files_in(one)]
+        new_files = [path for path in paths.values() if not self._files.exists(path)] or [""]
+        is_free_work = all(one["form"] == "other" and one["file"] in new_files for one in work)
+        if not (typed and self._documents and is_free_work) or len(new_files) > 1 or list_items(words):
+            return []
+        if not agrees(self._model, words, ASKS_FOR_FACT, default=False):
+            return []
+        return [_deliverable(new_files[0], {"form": "answer", "questions": typed}, [])]
 
     def _templates(self, work: list[Deliverable], named: list[str], words: str) -> list[str]:
         chosen = [one["template"] for one in work if one["template"]]
