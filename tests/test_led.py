@@ -202,13 +202,15 @@ def test_the_users_question_stands_where_the_brief_loses_some_of_it(stage):
     assert stage.of("briefed")[0].work[0]["questions"] == ["Who dances, Orla or Ines?"]
 
 
-@pytest.mark.parametrize(
-    "taken_for, is_fact, forms",
-    [({"form": "other"}, "yes", ["answer"]), ("mentioned", "yes", ["answer"]), ({"form": "other"}, "no", ["other"])],
-)
-def test_a_question_on_the_documents_that_the_brief_misses_is_asked_about_again(stage, taken_for, is_fact, forms):
+FREE_WORK, ANSWER = {"form": "other"}, {"form": "answer", "questions": ["Who dances?"]}
+
+
+@pytest.mark.parametrize("in_goal, alone", [(FREE_WORK, ANSWER), ("mentioned", ANSWER), (FREE_WORK, FREE_WORK)])
+def test_a_question_on_the_documents_that_the_brief_misses_is_read_again_by_itself(stage, in_goal, alone):
+    def reading(prompt, schema):
+        return brief(**{"out.md": in_goal})(prompt, schema) if "out.md" in schema["properties"] else {"result": alone}
+
     stage.put("sources/a.md", "Orla dances.")
-    stage.side["brief"] = brief(**{"out.md": taken_for})
-    stage.side["confirm"] = lambda *_: {"answer": is_fact}
+    stage.side["brief"] = reading
     stage.run("Who dances? Write it to out.md.", **LED, continuous_limit=1)
-    assert [one["form"] for one in stage.of("briefed")[0].work] == forms
+    assert [one["form"] for one in stage.of("briefed")[0].work] == [alone["form"]]

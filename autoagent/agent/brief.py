@@ -21,7 +21,6 @@ MOST_FILES = 30
 MOST_TEMPLATES = 50
 MOST_CHARACTERS = 12_000  # of the user's words
 ASKS_FOR_WEB = "Do they ask for a search of the internet?"
-ASKS_FOR_FACT = "Do they ask a question of fact, to be answered from their documents or data?"
 READ, FOLLOW, MENTIONED = "read", "follow", "mentioned"
 
 
@@ -157,13 +156,13 @@ class Briefer:
         return work
 
     def _missed_answer(self, work: list[Deliverable], words: str, paths: dict[str, str]) -> list[Deliverable]:
-        """Free work is not cited or reviewed, so a typed question that was taken for it is asked about again."""
+        """Free work is not cited or reviewed, so a typed question that was taken for it is read again by itself."""
         typed = [one_line(one, 1000) for one in questions_in(words) if not files_in(one)]
         new_files = [path for path in paths.values() if not self._files.exists(path)] or [""]
         is_free_work = all(one["form"] == "other" and one["file"] in new_files for one in work)
         if not (typed and self._documents and is_free_work) or len(new_files) > 1 or list_items(words):
             return []
-        if not agrees(self._model, words, ASKS_FOR_FACT, default=False):
+        if self._form_of(" ".join(typed))["form"] != "answer":
             return []
         return [_deliverable(new_files[0], {"form": "answer", "questions": typed}, [])]
 
@@ -209,9 +208,13 @@ class Briefer:
         """The talk of a sub-agent makes anything look like free work, so its task is read again by itself."""
         if not task or wanted["form"] != "other":
             return wanted
+        return _deliverable(wanted["file"], self._form_of(task), [])
+
+    def _form_of(self, request: str) -> dict[str, Any]:
+        """What a part of the goal asks for, with nothing around it to distract the model."""
         schema = object_of({"result": {"anyOf": _forms([], self._model.guided)}})
         try:
-            said = self._model.ask_json(conversation("brief", workspace="", request=task), "brief", schema, 300)
+            said = self._model.ask_json(conversation("brief", workspace="", request=request), "brief", schema, 300)
         except Refused:
-            return wanted
-        return _deliverable(wanted["file"], said["result"], [])
+            return {"form": "other"}
+        return dict(said["result"])
