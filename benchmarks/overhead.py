@@ -40,7 +40,7 @@ def job(stage, peer, steps):
 
     stage.gate, began = chat, time.perf_counter()
     if peer:
-        _, cpu, memory = process(peer, Path(__file__).with_name("peer.py"), stage.root)
+        _, cpu, memory = process(peer, Path(__file__).with_name("peer_smolagents.py"), stage.root)
     else:
         _, cpu, memory = cli(stage, "run", "Read the files", "-c", "-l", "0")
     return seen | {"start": seen["times"][0] - began, "cpu": cpu, "memory": memory}
