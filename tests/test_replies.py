@@ -9,7 +9,7 @@ from autoagent.agent.reply import read_reply
 from autoagent.agent.schema import step_schema
 from autoagent.commands.registry import built_in
 from autoagent.core.lenient import objects_in
-from autoagent.model.client import Reply
+from autoagent.model.reply import Reply
 
 COMMANDS = built_in()
 

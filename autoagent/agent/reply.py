@@ -12,7 +12,7 @@ from autoagent.core.errors import Mistake
 from autoagent.core.events import Replied
 from autoagent.core.lenient import Ambiguous, objects_in, strings_in
 from autoagent.core.text import one_line, some
-from autoagent.model.client import Reply
+from autoagent.model.reply import Reply
 
 Call = dict[str, Any]
 MOST_COMMANDS = 100

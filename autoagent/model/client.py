@@ -1,12 +1,11 @@
 """A run's model: every call is budgeted, rides out outages, and is validated here."""
 
 import json
-import math
 import re
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
@@ -20,6 +19,7 @@ from autoagent.model.connection import Connection
 from autoagent.model.dialect import YES_OR_NO, Dialect, Message, simpler_format
 from autoagent.model.faults import Fault
 from autoagent.model.profile import Profile, profile_of
+from autoagent.model.reply import Reply, reply_in
 from autoagent.workspace.stores.kept import KeptValues
 
 T = TypeVar("T")
@@ -35,21 +35,6 @@ class Overflow(Refused):
 
 class Filtered(Refused):
     """The provider will not answer this prompt, though it may answer others."""
-
-
-@dataclass(frozen=True)
-class Reply:
-    text: str
-    cut_off: bool
-    first_words: tuple[tuple[str, float], ...] = ()  # the likeliest first tokens and their odds, where asked for
-
-    @property
-    def is_all_thought(self) -> bool:
-        """Whether the cap was used up before the answer began."""
-        if "<think>" in self.text:
-            return self.cut_off and not self.text.partition("</think>")[2].strip()
-        is_an_answer = any(word.strip().lower() in ("yes", "no") for word, _ in self.first_words)
-        return self.cut_off and not self.text and not is_an_answer
 
 
 def estimate(text: str) -> int:
@@ -241,7 +226,7 @@ class Model:
                 if fault.kind == "filtered":
                     raise Filtered("the provider's content filter refused it") from None
                 raise
-            reply = _reply_in(answer)
+            reply = reply_in(answer)
             usage = answer.get("usage") or {}
             prompt, written = usage.get("prompt_tokens") or billed, usage.get("completion_tokens")
             # Some count their thinking in the total alone.
@@ -336,17 +321,3 @@ class Model:
             "model": f"{endpoint.base_url} has no model {endpoint.model} ({fault.message}). Check --model, --base-url.",
             "unreachable": f"Cannot reach {endpoint.base_url} ({fault.message}). Start the server or check --base-url.",
         }.get(fault.kind, f"{endpoint.host} refused the request ({fault.message}).")
-
-
-def _reply_in(answer: dict[str, Any]) -> Reply:
-    choices = answer.get("choices")
-    choice = choices[0] if isinstance(choices, list) and choices and isinstance(choices[0], dict) else None
-    if choice is None or choice.get("error") or choice.get("finish_reason") == "error":
-        raise Fault("wait", "the server's answer held no reply")
-    message = choice.get("message") or {}
-    content = message.get("content") or message.get("refusal") or ""
-    if isinstance(content, list):
-        content = "".join(part.get("text", "") for part in content if isinstance(part, dict))
-    tokens = (choice.get("logprobs") or {}).get("content") or [{}]
-    first = tuple((str(one["token"]), math.exp(one["logprob"] or 0)) for one in tokens[0].get("top_logprobs") or [])
-    return Reply(re.sub("[\ud800-\udfff]", "\ufffd", str(content)), choice.get("finish_reason") == "length", first)
