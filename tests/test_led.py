@@ -177,24 +177,6 @@ def test_a_first_answer_that_is_only_a_step_is_looked_up(stage):
     assert text.startswith("Gannet Bridge[^")
 
 
-def test_a_report_reads_each_source_by_itself_and_shows_where_they_disagree(stage):
-    facts = [
-        "The pier was built in 1902 of oak.",
-        "The pier was built in 1910 of oak.",
-        "A pier table is built of oak.",
-    ]
-    for number, fact in enumerate(facts):
-        stage.page(f"/{number}", f"Page {number}", fact)
-    stage.side["brief"] = brief(**{"out.md": {"form": "report", "topic": "the pier", "folders": False}})
-    stage.side["themes"] = lambda *_: {"themes": ["Building"]}
-    stage.side["questions"] = lambda *_: {"Building": "When was the pier built?"}
-    stage.side["answer"] = lambda prompt, _: {"sentences": [one for one in facts if one in prompt]}
-    odds(stage, lambda quotation, question: 0.02 if "both be true" in question or "table" in quotation else 0.98)
-    stage.run("Report on the pier in out.md", **WEB)
-    section = re.sub(r"\[\^p\d+]", "", stage.get("out.md").partition("## Building\n\n")[2].partition("\n")[0])
-    assert section == f"The sources disagree. {facts[0]} {facts[1]}"
-
-
 def test_the_users_question_stands_where_the_brief_loses_some_of_it(stage):
     stage.put("sources/a.md", "Orla dances.")
     stage.side["brief"] = brief(**{"out.md": {"form": "answer", "questions": ["Who dances?"]}})

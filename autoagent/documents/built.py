@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from itertools import islice
 
 from autoagent.core.command import list_of, object_of, text_of
 from autoagent.core.errors import Halt, Refused
@@ -13,7 +14,7 @@ from autoagent.documents.make import DocumentMaker, Request
 from autoagent.documents.outcome import Outcome
 from autoagent.fill.gather import Gatherer, as_text
 from autoagent.fill.judge import Judge
-from autoagent.fill.small.prose import by_source
+from autoagent.fill.small.sections import MOST_SOURCES, by_source
 from autoagent.fill.subjects import Library
 from autoagent.fill.tasks import Group, Task
 from autoagent.fill.web import WebReader
@@ -54,7 +55,7 @@ def _themes(maker: DocumentMaker, request: Request) -> tuple[dict[str, str], boo
     slot = Slot("", "", "block", kind="text", question=request.topic)
     if job.web and maker.model.profile.by_sentence:  # a small model makes a theme of whatever a search turns up
         found = by_source(gatherer, Judge(maker.model), Group((slot,)), Task(slot), request.topic)
-        excerpts = [one for source in found for one in source]
+        excerpts = [one for source in islice(found, MOST_SOURCES) for one in source]
     else:
         excerpts = gatherer.gather(Group((slot,)), [Task(slot)]).excerpts
     if not excerpts and cause:

@@ -12,6 +12,7 @@ from autoagent.fill.answers import Answer, Piece, Status
 from autoagent.fill.chart import choose_series
 from autoagent.fill.check import Checker, shortened
 from autoagent.fill.job import Job
+from autoagent.fill.render import DISAGREEMENT
 from autoagent.fill.review import Entry, Reviewer
 from autoagent.model.client import Model, estimate
 from autoagent.sources.index.archive import Archive
@@ -26,10 +27,11 @@ def _material(findings: Findings, room: int, markers: bool) -> str:
     while True:
         lines = []
         for slot, answer in findings:
-            pieces = [
-                bare(one.text) + "".join(f"[^p{n}]" for n in one.cites if markers) for one in answer.pieces[:depth]
-            ]
-            lines.append(f"- {slot.name}: {' '.join(pieces) if answer.status == Status.FILLED else 'not known'}")
+            # Shown a dispute, a small model states one side of it as fact.
+            agreed = [one for one in answer.pieces if answer.status == Status.FILLED and not one.is_disputed]
+            pieces = [bare(one.text) + "".join(f"[^p{n}]" for n in one.cites if markers) for one in agreed[:depth]]
+            lacking = DISAGREEMENT if any(one.is_disputed for one in answer.pieces) else "not known"
+            lines.append(f"- {slot.name}: {' '.join(pieces) or lacking}")
         if depth <= 1 or estimate("\n".join(lines)) <= room:
             return "\n".join(lines)[: room * 4]
         depth = depth * 2 // 3

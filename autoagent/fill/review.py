@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from autoagent.core.command import keyed, object_of, text_of
+from autoagent.core.language import sentences
 from autoagent.core.passage import Passage
 from autoagent.core.prompts import prompt
 from autoagent.evidence.citations import quotation
@@ -73,6 +74,8 @@ class Reviewer:
         slot, piece = entry
         cited = self._archive.passages(piece.cites)
         text = document or as_text([Excerpt(one, quotation(one, [piece.quote or piece.text])) for one in cited])
+        if slot.kind in PROSE and any(piece.text in sentences(one.text) for one in cited):
+            return ""  # the source's own sentence
         if slot.kind in PROSE:
             odds = self.judge.supports(text, piece.text)
         else:

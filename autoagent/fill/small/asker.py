@@ -33,6 +33,7 @@ from autoagent.fill.small.questions import (
     with_label,
     wordings,
 )
+from autoagent.fill.small.sections import SectionAsker
 from autoagent.fill.small.sheets import ask_for_query
 from autoagent.fill.subjects import names
 from autoagent.fill.tasks import Absent, Draft, Excerpt, Group, Look, Task, Value
@@ -61,6 +62,7 @@ class SlotAsker:
         self._judge, self._queries = judge, queries
         self._pool = PoolAsker(model, gatherer, judge, job)
         self._prose = ProseAsker(model, gatherer, judge, job, self._best_quotation)
+        self._sections = SectionAsker(model, gatherer, judge, job, self._prose)
         self._figures = FigureAsker(model, gatherer, RowFinder(sources, job.in_english), judge, job)
 
     def draft(self, group: Group, tasks: list[Task], done: Mapping[Slot, Answer]) -> list[Draft]:
@@ -121,7 +123,7 @@ class SlotAsker:
         if pooled is not None:
             return pooled
         if slot.kind == "text" and self._job.is_research and self._job.web:
-            return self._prose.section(group, task)
+            return self._sections.draft(group, task)
         if slot.kind == "number":
             return self._figures.draft(group, task)
         if slot.kind in ("list", "text"):

@@ -1,7 +1,9 @@
 """Finds the excerpts that an answer came from, for a model that names none."""
 
-from autoagent.core.language import coverage, stems
-from autoagent.evidence.citations import as_evidence
+from autoagent.core.language import coverage, sentences, stems
+from autoagent.core.markdown import bare
+from autoagent.core.text import one_line
+from autoagent.evidence.citations import as_evidence, quotation
 from autoagent.evidence.dates import dates
 from autoagent.evidence.quantities import quantities
 from autoagent.evidence.support import unsupported
@@ -35,3 +37,13 @@ def located(said: str, excerpts: list[Excerpt], least: float, near: str = "") ->
     if not used or (coverage(said, " ".join(map(_words, used))) < least and not (backed and len(stems(said)) <= 4)):
         return None
     return Piece(said, list(dict.fromkeys(one.passage.id for one in used)), quote=" ".join(one.text for one in used))
+
+
+def sentences_of(excerpt: Excerpt) -> list[Excerpt]:
+    return [Excerpt(excerpt.passage, one_line(bare(one))) for one in sentences(excerpt.text)]
+
+
+def sentences_behind(piece: Piece, read: list[Excerpt]) -> list[Excerpt]:
+    """Those of the sources that its footnotes will quote."""
+    cited = dict.fromkeys(one.passage for one in read if one.passage.id in piece.cites)
+    return [one for passage in cited for one in sentences_of(Excerpt(passage, quotation(passage, [piece.text])))]

@@ -1,59 +1,23 @@
-"""Gets sentences and lists from a small model, and the sections of a report, each source read by itself."""
+"""Gets sentences and lists from a small model."""
 
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import combinations
 
 from autoagent.core.command import list_of, object_of, text_of
-from autoagent.core.language import coverage, sentences
+from autoagent.core.language import sentences
 from autoagent.core.text import one_line
-from autoagent.evidence.support import Quoted, unsupported
 from autoagent.fill.answers import Piece
-from autoagent.fill.gather import Gatherer, as_text, places, within
+from autoagent.fill.gather import Gatherer, as_text, places
 from autoagent.fill.job import Job
-from autoagent.fill.judge import LIKELY, POSSIBLE, SURE, Judge
+from autoagent.fill.judge import POSSIBLE, SURE, Judge
 from autoagent.fill.small.locate import located
 from autoagent.fill.small.questions import REWORDED, UNRELATED, ask_about, is_field
 from autoagent.fill.tasks import Absent, Draft, Excerpt, Group, Task, Value
 from autoagent.model.client import Model
 from autoagent.templates.slots import Slot
 
-TOKENS_A_SOURCE = 240
-MOST_SOURCES = 3  # for one section
-REPEATED = 0.7  # the share of its words in an earlier sentence at which one adds nothing
 LONG = 300  # characters, at which a sentence is cut off
 BestQuotation = Callable[[Group, Task], tuple[float, list[Excerpt]]]  # with the odds that it answers
-
-
-def by_source(gatherer: Gatherer, judge: Judge, group: Group, task: Task, topic: str) -> list[list[Excerpt]]:
-    """The best of each of the likeliest sources that are on the topic."""
-    slot, seen = task.slot, set(task.seen)
-    sources: dict[str, list[Excerpt]] = {}
-    for one in gatherer.ranked(group, slot.question, [*task.search, *slot.search], lambda one: one not in seen):
-        sources.setdefault(one.passage.location, []).append(one)
-    likeliest = list(sources)[: MOST_SOURCES + 1]
-    on_topic = [one for one in likeliest if is_on_topic(gatherer, judge, one, topic)][:MOST_SOURCES]
-    return [gatherer.in_order(within(sources[one], TOKENS_A_SOURCE)) for one in on_topic]
-
-
-def is_on_topic(gatherer: Gatherer, judge: Judge, location: str, topic: str) -> bool:
-    opening = gatherer.opening(location, 60)
-    title = opening[0].passage.title if opening else ""
-    return judge.asks(f"{title}\n{as_text(opening)}", f"Yes or No: is this text related to {topic}?") >= POSSIBLE
-
-
-def disagreement(judge: Judge, findings: list[list[Piece]]) -> list[Piece]:
-    """Two sentences from different sources that cannot both be true. Only the most alike of each pair are compared."""
-    for ones, others in combinations(filter(None, findings), 2):
-        pairs = ((one, other) for one in ones for other in others if one.text != other.text)
-        pair = max(pairs, key=lambda pair: coverage(pair[0].text, pair[1].text), default=None)
-        if pair and judge.contradicts(pair[0].text, pair[1].text) >= (LIKELY if _differ_in_figures(*pair) else SURE):
-            return sorted(pair)  # the same order, whichever page arrived first
-    return []
-
-
-def _differ_in_figures(one: Piece, other: Piece) -> bool:
-    return bool(unsupported(one.text, [Quoted(other.text)]) and unsupported(other.text, [Quoted(one.text)]))
 
 
 def _whole_sentences(text: str) -> list[str]:
@@ -65,25 +29,6 @@ class ProseAsker:
     def __init__(self, model: Model, gatherer: Gatherer, judge: Judge, job: Job, best_quotation: BestQuotation) -> None:
         self._model, self._gatherer, self._judge, self._job = model, gatherer, judge, job
         self._best_quotation = best_quotation
-        self._told: list[str] = []  # the sentences of a report so far
-
-    def section(self, group: Group, task: Task) -> Draft:
-        """Each source is read by itself, so that several have their say and none is mistaken for another."""
-        findings = []
-        for excerpts in by_source(self._gatherer, self._judge, group, task, self._job.topic):
-            self._model.budget.check_time()
-            self._job.reading(places(excerpts), task.slot.name)
-            task.seen += excerpts
-            findings.append(self._written_from(replace(task.slot, most_sentences=3), excerpts))
-        at_odds = disagreement(self._judge, findings)
-        pieces = []
-        for one in (one for found in findings for one in found if one not in at_odds):
-            if not any(coverage(one.text, earlier) >= REPEATED for earlier in (*self._told, task.slot.question)):
-                pieces.append(one)
-                self._told.append(one.text)
-        pieces = pieces or [one for found in findings for one in found if one not in at_odds][:1]
-        pieces += [one._replace(is_disputed=True) for one in at_odds]
-        return Value(pieces) if pieces else Absent()
 
     def draft(self, group: Group, task: Task) -> Draft:
         parts = self._gatherer.read_through(group, task)
@@ -95,10 +40,10 @@ class ProseAsker:
             self._model.budget.check_time()
             self._job.reading(places(excerpts) + (f", part {number} of {len(parts)}" if parts else ""), task.slot.name)
             task.seen += excerpts
-            found += self._written_from(task.slot, excerpts)
+            found += self.written_from(task.slot, excerpts)
         if not (found or parts or task.saw_all):  # among many sentences, the model overlooks the one that answers
             odds, best = self._best_quotation(group, replace(task, seen=[]))
-            found = self._written_from(task.slot, best) if odds >= POSSIBLE else []
+            found = self.written_from(task.slot, best) if odds >= POSSIBLE else []
         return Value(list({piece.text: piece for piece in found}.values())) if found else Absent()
 
     def _one_sentence(self, group: Group, task: Task) -> Value | None:
@@ -107,7 +52,7 @@ class ProseAsker:
         if slot.kind != "text" or slot.most_sentences != 1 or task.saw_all:
             return None
         odds, best = self._best_quotation(group, replace(task, seen=list(task.seen)))
-        if odds < SURE or not (pieces := self._written_from(slot, best)):
+        if odds < SURE or not (pieces := self.written_from(slot, best)):
             return None
         task.seen += best
         return Value(pieces)
@@ -118,7 +63,7 @@ class ProseAsker:
             return self._judge.asks(text, f"Yes or No: does this quotation mention the {slot.label}?") >= POSSIBLE
         return self._judge.answers(text, slot.full_question) >= UNRELATED
 
-    def _written_from(self, slot: Slot, excerpts: list[Excerpt]) -> list[Piece]:
+    def written_from(self, slot: Slot, excerpts: list[Excerpt]) -> list[Piece]:
         if not excerpts or not (slot.is_summing_up or self._bears_on(slot, as_text(excerpts))):
             return []
         is_a_box = slot.place == "cell" or (slot.place == "inline" and is_field(slot))

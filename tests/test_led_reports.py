@@ -1,0 +1,86 @@
+"""A led model's report from the web: each source has its say, in words that it bears out, and disputes are shown."""
+
+import re
+
+import pytest
+from test_brief import brief
+from test_led import WEB, odds
+
+OAK, LATER = "The pier was built in 1902 of oak.", "The pier was built in 1910 of oak."
+FERRIES = "Ferries call at the pier twice a day."
+
+
+def report(stage, pages, written, themes=("Building",), is_silent=lambda quotation: False):
+    """Its sections, without markers. `written` has what the model makes of each sentence that it is shown."""
+
+    def of_yes(quotation, question):
+        is_a_pair = question.startswith("A: ") or "both be true" in question
+        is_at_odds = OAK in quotation + question and LATER in quotation + question
+        if is_a_pair:
+            return 0.98 if is_at_odds != ("both be true" in question) else 0.02
+        return 0.02 if "table" in quotation or ("mention the" in question and is_silent(quotation)) else 0.98
+
+    def summary(prompt, _):
+        stage.summed_up = prompt
+        return "There is a pier."
+
+    for number, text in enumerate(pages):
+        stage.page(f"/{number}", f"Page {'ABCDEF'[number]}", text)
+    stage.side |= {
+        "brief": brief(**{"out.md": {"form": "report", "topic": "the pier", "folders": False}}),
+        "themes": lambda *_: {"themes": list(themes)},
+        "questions": lambda *_: dict.fromkeys(themes, "How did the pier come about?"),
+        "answer": lambda prompt, _: {"sentences": [said for read, said in written.items() if read in prompt] or ["-"]},
+        "": summary,
+    }
+    odds(stage, of_yes)
+    stage.run("Report on the pier in out.md", **WEB)
+    text = re.sub(r"\[\^p\d+]", "", stage.get("out.md"))
+    return dict(re.findall(r"^## (.*)\n\n(.*)", text, re.M))
+
+
+def copied(*sentences):
+    return {one: one for one in sentences}
+
+
+def test_sources_that_disagree_are_both_quoted_and_one_off_the_topic_is_not(stage):
+    pages = [OAK, LATER, "A pier table is built of oak."]
+    assert report(stage, pages, copied(*pages))["Building"] == f"The sources disagree. {OAK} {LATER}"
+
+
+def test_a_disagreement_is_found_though_the_model_wrote_only_one_side(stage):
+    sections = report(stage, [OAK, f"{FERRIES} {LATER}"], {OAK: "The oak pier dates from 1902."} | copied(FERRIES))
+    assert sections["Building"] == f"{FERRIES} The sources disagree. {OAK} {LATER}"
+
+
+def test_the_summary_is_shown_neither_side(stage):
+    report(stage, [OAK, f"{FERRIES} {LATER}"], copied(OAK, FERRIES))
+    assert FERRIES in stage.summed_up
+    assert not re.search("1902|1910", stage.summed_up)
+
+
+def test_alike_sentences_that_can_both_be_true_are_no_dispute(stage):
+    pages = [OAK, "The pier was rebuilt in 1950 of oak and steel girders."]
+    assert "disagree" not in report(stage, pages, copied(*pages))["Building"]
+
+
+def test_a_section_never_states_one_side_of_an_earlier_dispute(stage):
+    sections = report(stage, [OAK, LATER], copied(OAK), themes=["Building", "Timber"])
+    assert sections["Timber"] == f"The sources disagree. {OAK} {LATER}"
+
+
+@pytest.mark.parametrize(
+    "said, stands",
+    [
+        ("The pier is served by ferries twice a day.", "The pier is served by ferries twice a day."),
+        ("Ferries call at the pier twice a day, to keep rising tourist crowds happy.", FERRIES),
+    ],
+)
+def test_a_sentence_that_adds_to_its_source_gives_way_to_the_sources_own(stage, said, stands):
+    assert report(stage, [FERRIES, "A table."], {FERRIES: said})["Building"] == stands
+
+
+def test_sources_with_nothing_on_a_theme_leave_room_for_the_next(stage):
+    pages = [f"How the pier did come about is a long story, says {name}." for name in ("Ann", "Bea", "Cy")] + [FERRIES]
+    sections = report(stage, pages, copied(FERRIES), is_silent=lambda quotation: "story" in quotation)
+    assert sections["Building"] == FERRIES
