@@ -177,9 +177,34 @@ def test_a_first_answer_that_is_only_a_step_is_looked_up(stage):
     assert text.startswith("Gannet Bridge[^")
 
 
-def test_the_users_question_stands_where_the_brief_loses_some_of_it(stage):
+def test_an_answer_in_a_word_of_the_models_own_is_asked_for_in_the_sources(stage):
+    stage.put("sources/a.md", "Orla is an Irish dancer.")
+    stage.put("sources/b.md", "Ines is an Irish singer.")
+    own_word = {"facts": ["Orla is Irish", "Ines is Irish"], "answer": "Ireland"}
+    stage.side["answer"] = lambda prompt, _: {"answer": "Irish"} if "Copy" in prompt else own_word
+    odds(stage, lambda *_: 0.9)
+    assert asked(stage, "Where are Orla and Ines from?", "name").startswith("Irish[^")
+
+
+@pytest.mark.parametrize(
+    "question, answers, expected",
+    [
+        ("Who dances more often, Orla or Ines?", ["Orla", "Ines"], "Orla[^"),
+        ("Does Orla dance or sing?", ["yes", "no"], "Yes[^"),
+        ("Does Orla dance, yes or no?", ["Yes", "No"], "Yes[^"),
+    ],
+)
+def test_a_question_that_names_both_its_answers_is_not_answered_with_yes(stage, question, answers, expected):
+    stage.put("sources/a.md", "Orla dances daily, and Ines weekly.")
+    stage.side |= {"two_answers": lambda *_: {"answers": answers}, "answer": lambda *_: {"answer": "Orla"}}
+    odds(stage, lambda *_: 0.99)
+    assert asked(stage, question, "yes/no").startswith(expected)
+
+
+@pytest.mark.parametrize("questions", [["Who dances?"], ["Who dances?", "Orla or Ines?"]])
+def test_the_users_question_stands_where_the_brief_loses_some_of_it_or_cuts_it_up(stage, questions):
     stage.put("sources/a.md", "Orla dances.")
-    stage.side["brief"] = brief(**{"out.md": {"form": "answer", "questions": ["Who dances?"]}})
+    stage.side["brief"] = brief(**{"out.md": {"form": "answer", "questions": questions}})
     stage.run("Answer in out.md: Who dances, Orla or Ines?", **LED)
     assert stage.of("briefed")[0].work[0]["questions"] == ["Who dances, Orla or Ines?"]
 

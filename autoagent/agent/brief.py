@@ -9,7 +9,7 @@ from autoagent.agent.led.teamwork import add_teamwork
 from autoagent.core.command import Schema, choice, list_of, object_of, text_of
 from autoagent.core.errors import Mistake, Refused
 from autoagent.core.events import Briefed, Deliverable, WebWish
-from autoagent.core.language import coverage, sentences
+from autoagent.core.language import WORD, coverage, sentences
 from autoagent.core.mentions import files_in, list_items, names_template, part_for, questions_in, stem_of
 from autoagent.core.prompts import conversation
 from autoagent.core.text import count, one_line, some
@@ -48,7 +48,7 @@ def _is_short_for(name: str, path: str) -> bool:
 
 
 def _with_users_question(wanted: Deliverable, words: str) -> Deliverable:
-    """A question that has lost some of the user's words is another question, so theirs stands.
+    """A question that has lost some of the user's words, or is cut in two at a comma, is another one. Theirs stands.
 
     Not in a goal of several sentences, which the model is there to bring together.
     """
@@ -56,8 +56,10 @@ def _with_users_question(wanted: Deliverable, words: str) -> Deliverable:
     typed = questions_in(part)
     if len(typed) != 1 or len(sentences(part)) > 1 or not wanted["questions"] or files_in(typed[0]):
         return wanted
-    is_whole = coverage(typed[0], " ".join(wanted["questions"])) >= 0.9
-    return wanted if is_whole else {**wanted, "questions": [one_line(typed[0], 1000)]}
+    asked = " ".join(wanted["questions"])
+    is_whole = coverage(typed[0], asked) >= 0.9
+    is_only_cut = len(wanted["questions"]) > 1 and WORD.findall(asked.casefold()) == WORD.findall(typed[0].casefold())
+    return wanted if is_whole and not is_only_cut else {**wanted, "questions": [one_line(typed[0], 1000)]}
 
 
 def _deliverable(file: str, said: dict[str, Any], templates: Sequence[str]) -> Deliverable:

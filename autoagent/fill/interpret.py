@@ -7,6 +7,7 @@ from typing import Any
 
 from autoagent.core.command import Schema, choice, keyed, list_of, object_of, text_of
 from autoagent.core.errors import Refused
+from autoagent.core.language import WORD
 from autoagent.core.markdown import bare
 from autoagent.core.passage import row_text
 from autoagent.core.prompts import conversation, prompt, section
@@ -185,8 +186,17 @@ class Interpreter:
     def _kind_of_answer(self, question: str, kinds: list[str]) -> str:
         messages = conversation("kind_of_answer", question=question)
         kind = str(self._model.ask_json(messages, "kind", object_of({"kind": choice(*kinds)}), 20)["kind"])
+        if kind == "yes/no" and self._names_both_answers(question):
+            return "name"
         # A fact that is taken for a conclusion would never be looked up.
         return "text" if kind == "summary" and Judge(self._model).asks(question, IS_OPINION) < LIKELY else kind
+
+    def _names_both_answers(self, question: str) -> bool:
+        """As "Which came first, A or B?" does, which the model often takes for a matter of yes or no."""
+        schema = object_of({"answers": list_of(text_of(60), 2, 2)})
+        said = self._model.ask_json(conversation("two_answers", question=question), "two_answers", schema, 50)
+        words = set(WORD.findall(" ".join(said["answers"]).casefold()))
+        return bool(words - {"yes", "no"}) and words <= set(WORD.findall(question.casefold()))
 
     def _ask_many(self, slots: list[Slot], template: Template) -> list[dict[str, Any]]:
         kinds = dict.fromkeys([*(kind for slot in slots for kind in _kinds(slot)), "choice"])

@@ -73,6 +73,12 @@ def leads(gatherer: Gatherer, group: Group, task: Task) -> list[Passage]:
     return (about_it or found)[:1]
 
 
+def _grounded(said: str, question: str, excerpts: list[Excerpt]) -> Piece | None:
+    if len(said) >= SHORT - 1 or unsupported(said, [Quoted(f"{question} {as_text(excerpts)}")]):
+        return None
+    return located(said, excerpts, GROUNDED if word_count(said) <= FEW_WORDS else REWORDED, question)
+
+
 class PoolAsker:
     def __init__(self, model: Model, gatherer: Gatherer, judge: Judge, job: Job) -> None:
         self._model, self._gatherer, self._judge, self._job = model, gatherer, judge, job
@@ -124,17 +130,21 @@ class PoolAsker:
 
     def _in_a_few_words(self, slot: Slot, excerpts: list[Excerpt]) -> tuple[Piece | None, list[str]]:
         """No piece where the answer is in no excerpt. Also the facts that led to it, where those are asked for."""
-        key = slot.label if is_field(slot) else "answer"
         question, facts = slot.full_question, list[str]()
         if self._job.request:
             said, facts = self._reasoned(question, excerpts, text_of(SHORT))
         else:
-            asked, schema = f"{question} Answer in a few words.", object_of({key: text_of(SHORT)})
-            said = one_line(ask_about(self._model, self._job, excerpts, asked, schema, 60)[key])
-        if len(said) >= SHORT - 1 or unsupported(said, [Quoted(f"{question} {as_text(excerpts)}")]):
-            return None, facts
-        least = GROUNDED if word_count(said) <= FEW_WORDS else REWORDED
-        return located(said, excerpts, least, question), facts
+            said = self._asked(slot, excerpts, "Answer in a few words.")
+        piece = _grounded(said, question, excerpts)
+        if not piece and facts and all(located(fact, excerpts, GROUNDED) for fact in facts):
+            # It has read the right facts, but put the answer in a word of its own.
+            piece = _grounded(self._asked(slot, excerpts, "Copy the few words that say so."), question, excerpts)
+        return piece, facts
+
+    def _asked(self, slot: Slot, excerpts: list[Excerpt], how: str) -> str:
+        key = slot.label if is_field(slot) else "answer"
+        question, schema = f"{slot.full_question} {how}", object_of({key: text_of(SHORT)})
+        return one_line(ask_about(self._model, self._job, excerpts, question, schema, 60)[key])
 
     def _from_several(self, task: Task, excerpts: list[Excerpt]) -> Draft | None:
         """A doubtful answer is often only the first step, such as the town's name. Its facts name what to read next."""
