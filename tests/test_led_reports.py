@@ -8,9 +8,12 @@ from test_led import WEB, odds
 
 OAK, LATER = "The pier was built in 1902 of oak.", "The pier was built in 1910 of oak."
 FERRIES = "Ferries call at the pier twice a day."
+NAMES = ["Westhaven", "Eastby", "Norcott", "Southwold"]  # of the pages
 
 
-def report(stage, pages, written, themes=("Building",), is_silent=lambda quotation: False):
+def report(
+    stage, pages, written, themes=("Building",), is_silent=lambda quotation: False, summary="A pier.", at_issue="When?"
+):
     """Its sections, without markers. `written` has what the model makes of each sentence that it is shown."""
 
     def of_yes(quotation, question):
@@ -18,20 +21,24 @@ def report(stage, pages, written, themes=("Building",), is_silent=lambda quotati
         is_at_odds = OAK in quotation + question and LATER in quotation + question
         if is_a_pair:
             return 0.98 if is_at_odds != ("both be true" in question) else 0.02
+        if "Who paid" in question:
+            return 0.98 if OAK in quotation else 0.02
         return 0.02 if "table" in quotation or ("mention the" in question and is_silent(quotation)) else 0.98
 
-    def summary(prompt, _):
+    def in_words(prompt, _):
+        if "A, from" in prompt:
+            return at_issue
         stage.summed_up = prompt
-        return "There is a pier."
+        return summary
 
     for number, text in enumerate(pages):
-        stage.page(f"/{number}", f"Page {'ABCDEF'[number]}", text)
+        stage.page(f"/{number}", NAMES[number], text)
     stage.side |= {
         "brief": brief(**{"out.md": {"form": "report", "topic": "the pier", "folders": False}}),
         "themes": lambda *_: {"themes": list(themes)},
         "questions": lambda *_: dict.fromkeys(themes, "How did the pier come about?"),
         "answer": lambda prompt, _: {"sentences": [said for read, said in written.items() if read in prompt] or ["-"]},
-        "": summary,
+        "": in_words,
     }
     odds(stage, of_yes)
     stage.run("Report on the pier in out.md", **WEB)
@@ -62,6 +69,22 @@ def test_the_summary_is_shown_neither_side(stage):
 def test_alike_sentences_that_can_both_be_true_are_no_dispute(stage):
     pages = [OAK, "The pier was rebuilt in 1950 of oak and steel girders."]
     assert "disagree" not in report(stage, pages, copied(*pages))["Building"]
+
+
+@pytest.mark.parametrize("at_issue", ["Who paid for the pier?", "When was the Westhaven pier built?"])
+def test_sentences_are_no_dispute_unless_both_answer_one_question_on_one_subject(stage, at_issue):
+    assert "disagree" not in report(stage, [OAK, LATER], copied(OAK), at_issue=at_issue)["Building"]
+
+
+@pytest.mark.parametrize(
+    "said, stands",
+    [
+        ("Ferries call daily at the oak pier of 1902.", "Ferries call daily at the oak pier of 1902."),
+        ("Ferries call twice a day, proving its lasting national importance.", FERRIES),
+    ],
+)
+def test_the_summary_may_join_findings_but_not_add_to_them(stage, said, stands):
+    assert report(stage, [OAK, FERRIES], copied(OAK, FERRIES), summary=said)["Summary"] == stands
 
 
 def test_a_section_never_states_one_side_of_an_earlier_dispute(stage):

@@ -14,11 +14,17 @@ from autoagent.fill.check import Checker, shortened
 from autoagent.fill.job import Job
 from autoagent.fill.render import DISAGREEMENT
 from autoagent.fill.review import Entry, Reviewer
+from autoagent.fill.small.sections import held_to_findings
 from autoagent.model.client import Model, estimate
 from autoagent.sources.index.archive import Archive
 from autoagent.templates.slots import Slot
 
 Findings = list[tuple[Slot, Answer]]
+
+
+def _agreed(answer: Answer) -> list[Piece]:
+    """Shown a dispute, a small model states one side of it as fact."""
+    return [one for one in answer.pieces if answer.status == Status.FILLED and not one.is_disputed]
 
 
 def _material(findings: Findings, room: int, markers: bool) -> str:
@@ -27,8 +33,7 @@ def _material(findings: Findings, room: int, markers: bool) -> str:
     while True:
         lines = []
         for slot, answer in findings:
-            # Shown a dispute, a small model states one side of it as fact.
-            agreed = [one for one in answer.pieces if answer.status == Status.FILLED and not one.is_disputed]
+            agreed = _agreed(answer)
             pieces = [bare(one.text) + "".join(f"[^p{n}]" for n in one.cites if markers) for one in agreed[:depth]]
             lacking = DISAGREEMENT if any(one.is_disputed for one in answer.pieces) else "not known"
             lines.append(f"- {slot.name}: {' '.join(pieces) or lacking}")
@@ -76,6 +81,14 @@ class Composer:
             cites = next((one.cites for _, one in known[:1] if _are_alike(one.text, piece.text)), [])
         return piece._replace(cites=cites)
 
+    def _grounded(self, pieces: list[Piece], findings: Findings) -> list[Piece]:
+        """Held to a whole report at once, a small model's review lets nearly any sentence pass."""
+        known = [one for _, answer in findings for one in _agreed(answer)]
+        if known and self._job.is_research and self._model.profile.by_sentence:
+            held = (held_to_findings(one, known, self._job.topic) for one in pieces)
+            pieces = list({one.text: one for one in held}.values())
+        return [self._with_citations(one, findings) for one in pieces]
+
     def _write(self, slot: Slot, material: str, problem: str) -> list[Piece]:
         profile = self._model.profile
         text = prompt(
@@ -107,7 +120,7 @@ class Composer:
             return Answer(Status.FILLED if pieces else Status.NOT_FOUND, pieces[:1] if slot.kind == "title" else pieces)
         best, problem = Answer(Status.NOT_FOUND), ""
         for _ in range(profile.rounds):
-            drafted = [self._with_citations(one, findings) for one in self._write(slot, material, problem)]
+            drafted = self._grounded(self._write(slot, material, problem), findings)
             checked, faults = self._checker.sound(slot, drafted)
             verdicts = self._reviewer.review([Entry(slot, one) for one in checked], material or self._job.users_words)
             faults += [f'"{one.text}": {why}' for one, why in zip(checked, verdicts, strict=True) if why]

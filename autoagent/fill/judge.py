@@ -18,7 +18,6 @@ class Judge:
     def __init__(self, model: Model) -> None:
         self._model = model
         self._odds = cache(self._ask)
-        self.contradicts = cache(self._contradicts)
 
     def _ask(self, quotation: str, question: str) -> float:
         return self._model.odds_of_yes(conversation("ask", text=quotation, question=question))
@@ -42,7 +41,7 @@ class Judge:
     def supports(self, quotation: str, sentence: str) -> float:
         return self._odds(quotation, f'Yes or No: does this quotation support the sentence "{sentence}"')
 
-    def _contradicts(self, one: str, other: str) -> float:
+    def contradicts(self, one: str, other: str) -> float:
         """The mean of two wordings, since the first finds too many contradictions and the second too few."""
         at_odds = self._model.odds_of_yes(conversation("contradicts", one=one, other=other))
         if at_odds < POSSIBLE:

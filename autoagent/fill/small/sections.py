@@ -40,10 +40,24 @@ def _is_on_topic(gatherer: Gatherer, judge: Judge, topic: str, location: str) ->
     return judge.asks(f"{title}\n{as_text(opening)}", f"Yes or No: is this text related to {topic}?") >= POSSIBLE
 
 
+def held_to_findings(piece: Piece, findings: list[Piece], topic: str) -> Piece:
+    """A sentence of the summary may join two findings. One that says more gives way to the nearest of them."""
+    new_words, used = stems(piece.text) - stems(topic), list[Piece]()
+    for _ in range(2):
+        nearest = max(findings, key=lambda one: len(new_words & stems(one.text)))
+        if not used or new_words & stems(nearest.text):
+            used.append(nearest)
+            new_words -= stems(nearest.text)
+    if len(new_words) > MOST_NEW_WORDS:
+        return used[0]._replace(new_paragraph=piece.new_paragraph)
+    return piece._replace(cites=list(dict.fromkeys(number for one in used for number in one.cites)))
+
+
 class SectionAsker:
     def __init__(self, model: Model, gatherer: Gatherer, judge: Judge, job: Job, prose: ProseAsker) -> None:
         self._model, self._gatherer, self._judge, self._job, self._prose = model, gatherer, judge, job, prose
-        self._disputes = DisputeFinder(gatherer, judge, job.topic, partial(_is_on_topic, gatherer, judge, job.topic))
+        is_on_topic = partial(_is_on_topic, gatherer, judge, job.topic)
+        self._disputes = DisputeFinder(model, gatherer, judge, job.topic, is_on_topic)
         self._told: list[str] = []  # the sentences of the report so far
         self._disputes_told: list[Dispute] = []
 
