@@ -85,7 +85,7 @@ class Composer:
         """Held to a whole report at once, a small model's review lets nearly any sentence pass."""
         known = [one for _, answer in findings for one in _agreed(answer)]
         if known and self._job.is_research and self._model.profile.by_sentence:
-            held = (held_to_findings(one, known, self._job.topic) for one in pieces)
+            held = (one for piece in pieces for one in held_to_findings(piece, known, self._job.topic))
             pieces = list({one.text: one for one in held}.values())
         return [self._with_citations(one, findings) for one in pieces]
 

@@ -20,7 +20,8 @@ TOKENS_A_SOURCE = 240
 MOST_SOURCES = 3  # that one section draws on
 MOST_TRIED = 5
 REPEATED = 0.7  # the share of its words in an earlier sentence at which one adds nothing
-MOST_NEW_WORDS = 3  # in a sentence that only rewords its source
+MOST_NEW_WORDS = 2  # in a sentence that only rewords its source
+MOST_JOINED = 3  # findings in a sentence of the summary
 
 
 def by_source(gatherer: Gatherer, judge: Judge, group: Group, task: Task, topic: str) -> Iterator[list[Excerpt]]:
@@ -40,17 +41,17 @@ def _is_on_topic(gatherer: Gatherer, judge: Judge, topic: str, location: str) ->
     return judge.asks(f"{title}\n{as_text(opening)}", f"Yes or No: is this text related to {topic}?") >= POSSIBLE
 
 
-def held_to_findings(piece: Piece, findings: list[Piece], topic: str) -> Piece:
-    """A sentence of the summary may join two findings. One that says more gives way to the nearest of them."""
+def held_to_findings(piece: Piece, findings: list[Piece], topic: str) -> list[Piece]:
+    """A sentence of the summary may join findings. One that says more gives way to the findings that it draws on."""
     new_words, used = stems(piece.text) - stems(topic), list[Piece]()
-    for _ in range(2):
+    for _ in range(MOST_JOINED):
         nearest = max(findings, key=lambda one: len(new_words & stems(one.text)))
-        if not used or new_words & stems(nearest.text):
+        if len(new_words & stems(nearest.text)) > 1:  # a lone word or figure may be out of its place
             used.append(nearest)
             new_words -= stems(nearest.text)
     if len(new_words) > MOST_NEW_WORDS:
-        return used[0]._replace(new_paragraph=piece.new_paragraph)
-    return piece._replace(cites=list(dict.fromkeys(number for one in used for number in one.cites)))
+        return sorted(used, key=findings.index)
+    return [piece._replace(cites=list(dict.fromkeys(number for one in used for number in one.cites)))]
 
 
 class SectionAsker:
