@@ -177,6 +177,32 @@ def test_a_first_answer_that_is_only_a_step_is_looked_up(stage):
     assert text.startswith("Gannet Bridge[^")
 
 
+def test_an_answer_may_repeat_a_word_of_the_question(stage):
+    stage.put("sources/a.md", "Orla won the cup for Westhaven.")
+    stage.put("sources/b.md", "Ines is a singer.")
+    stage.side["answer"] = lambda *_: {"facts": ["Unknown."], "answer": "Westhaven club"}
+    odds(stage, lambda *_: 0.9)
+    assert asked(stage, "For which club did Orla win?", "name").startswith("Westhaven club[^")
+
+
+def test_an_opening_that_may_answer_is_read_where_nothing_later_does_better(stage):
+    stage.put("sources/a.md", "\n\n".join(["Orla Vane keeps the light.", *FILLER]))
+    stage.side["answer"] = lambda *_: {"answer": "Orla Vane"}
+    odds(stage, lambda quotation, _: 0.7 if "Orla" in quotation else 0.01)
+    assert asked(stage, "Who keeps the light?", "name").startswith("Unsure: Orla Vane[^")
+
+
+def test_the_best_passage_is_read_whole_before_a_slot_is_given_up(stage):
+    rules = "Keepers of the Westhaven light must meet rule {} for keepers, which the harbour board set long ago."
+    passage = " ".join([*map(rules.format, "ABCDEF"), "It goes to Orla Vane."])
+    stage.page("/rules", "Rules", passage)
+    stage.page("/tea", "Tea", "The tea room opens daily.")
+    stage.side["answer"] = lambda *_: {"facts": ["Unknown."], "answer": "Orla Vane"}
+    odds(stage, lambda quotation, _: 0.9 if "Orla" in quotation else 0.01)
+    text = asked(stage, "Who is keeper of the Westhaven light?", "name", **WEB, offline=False, web=True)
+    assert text.startswith("Orla Vane[^")
+
+
 def test_an_answer_in_a_word_of_the_models_own_is_asked_for_in_the_sources(stage):
     stage.put("sources/a.md", "Orla is an Irish dancer.")
     stage.put("sources/b.md", "Ines is an Irish singer.")

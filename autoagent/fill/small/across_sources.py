@@ -74,9 +74,12 @@ def leads(gatherer: Gatherer, group: Group, task: Task) -> list[Passage]:
 
 
 def _grounded(said: str, question: str, excerpts: list[Excerpt]) -> Piece | None:
-    if len(said) >= SHORT - 1 or unsupported(said, [Quoted(f"{question} {as_text(excerpts)}")]):
+    """A sentence, or an answer that repeats a word of the question, has words that no excerpt needs to have."""
+    known = f"{question} {as_text(excerpts)}"
+    if len(said) >= SHORT - 1 or unsupported(said, [Quoted(known)]):
         return None
-    return located(said, excerpts, GROUNDED if word_count(said) <= FEW_WORDS else REWORDED, question)
+    is_reworded = word_count(said) > FEW_WORDS or coverage(said, known) == 1
+    return located(said, excerpts, REWORDED if is_reworded else GROUNDED, question)
 
 
 class PoolAsker:
@@ -94,6 +97,9 @@ class PoolAsker:
         excerpts = pool(ranked, slot.question, leads(self._gatherer, group, task))
         if not excerpts or (slot.kind == "number" and any(one.passage.cells for one in excerpts)):
             return None
+        if set(excerpts) <= set(task.seen):
+            # The answer often stands beside the sentence that has the question's words.
+            excerpts = cut_up(ranked[0].passage) if ranked else []
         if set(excerpts) <= set(task.seen):
             return Absent()
         if slot.kind == "yes/no":

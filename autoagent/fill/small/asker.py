@@ -157,7 +157,10 @@ class SlotAsker:
         if slot.kind == "name" and odds >= LIKELY and is_field(slot):
             task.seen += closing
             return self._answer(slot, opening + closing, None)
+        in_opening = odds
         odds, best = self._best_quotation(group, task)
+        if in_opening > odds and not is_field(slot):  # its sentences were seen, so they are not among the quotations
+            odds, best = in_opening, opening
         if odds < PLAIN and slot.kind == "date":
             task.seen += closing
             frame = next((one for one in (opening, closing) if dates(as_text(one))), None)
