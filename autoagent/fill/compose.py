@@ -103,7 +103,7 @@ class Composer:
         reply = self._model.chat(
             [{"role": "user", "content": text}], cap=40 if slot.kind == "title" else profile.prose_reply
         )
-        pieces = _pieces(reply.text.rpartition("</think>")[2], slot)
+        pieces = _pieces(reply.answer, slot)
         return pieces[:-1] if reply.cut_off and len(pieces) > 1 else pieces
 
     def compose(self, slot: Slot, findings: Findings) -> Answer:

@@ -151,7 +151,7 @@ class Model:
 
     def ask(self, text: str, cap: int = 1000, fast: bool = False) -> str:
         """A plain answer to one prompt."""
-        return self.chat([{"role": "user", "content": text}], cap=cap, fast=fast).text.rpartition("</think>")[2].strip()
+        return self.chat([{"role": "user", "content": text}], cap=cap, fast=fast).answer.strip()
 
     def odds_of_yes(self, messages: list[Message]) -> float:
         """For a yes-or-no question. From a server that tells no odds, 1 or 0."""
@@ -159,7 +159,7 @@ class Model:
         yes, no = (
             sum(odds for token, odds in reply.first_words if token.strip().lower() == word) for word in ("yes", "no")
         )
-        said = reply.text.rpartition("</think>")[2].strip()
+        said = reply.answer.strip()
         if yes + no and not self.connection.dialect(self.name).thinks:
             return yes / (yes + no)
         return float(bool(said) and not re.match(r"\W*no\b", said, re.I))

@@ -15,6 +15,11 @@ class Reply:
     first_words: tuple[tuple[str, float], ...] = ()  # the likeliest first tokens and their odds, where asked for
 
     @property
+    def answer(self) -> str:
+        """The text without any thinking before it."""
+        return self.text.rpartition("</think>")[2]
+
+    @property
     def is_all_thought(self) -> bool:
         """Whether the cap was used up before the answer began."""
         if "<think>" in self.text:

@@ -56,7 +56,7 @@ class DisputeFinder:
             return False
         titles = {"one_title": one.passage.title, "other_title": other.passage.title}
         messages = conversation("point_at_issue", one=one.text, other=other.text, **titles)
-        question = one_line(self._model.chat(messages, cap=40).text.rpartition("</think>")[2])
+        question = one_line(self._model.chat(messages, cap=40).answer)
         if not (_has_the_subject(question, one, other) and _has_the_subject(question, other, one)):
             return False
         return all(self._judge.answers(as_text([side]), question) >= LIKELY for side in (other, one))
