@@ -94,7 +94,7 @@ class Checker:
             fault = evidence_fault(words, self._archive, label_of(slot), self.given)
             if fault and slot.kind in PROSE:
                 fault = self._with_users_figures(slot, piece)
-            if slot.kind not in PROSE:
+            if slot.kind not in PROSE and not slot.is_kind_guessed:
                 fault = fault or type_fault(slot, bare(piece.text))
             if fault:
                 faults.append(f'"{piece.text}": {fault}')

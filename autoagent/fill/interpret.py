@@ -95,7 +95,7 @@ def _understood(slot: Slot, said: dict[str, Any]) -> Slot:
     elif kind == REPEATS and kind in _kinds(slot):
         slot = replace(slot, kind="name", repeat=MOST_REPEATS, each=slot.words)
     elif kind in _kinds(slot) or (kind == "leave" and slot.written):
-        slot = replace(slot, kind=kind)
+        slot = replace(slot, kind=kind, is_kind_guessed=not slot.kind and bool(_own_question(slot)))
     limit = re.fullmatch(r"at most (\d+) (word|sentence)s?", said.get("length", ""))
     if limit and f"at most {limit[1]} {limit[2]}s" in _limits(slot):
         number = int(limit[1])

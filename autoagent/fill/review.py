@@ -73,7 +73,7 @@ class Reviewer:
     def _one(self, entry: Entry, document: str) -> str:
         slot, piece = entry
         cited = self._archive.passages(piece.cites)
-        if slot.kind in PROSE and any(piece.text in sentences(one.text) for one in cited):
+        if slot.kind in PROSE and not document and any(piece.text in sentences(one.text) for one in cited):
             return ""  # the source's own sentence
         text = document or as_text([Excerpt(one, quotation(one, [piece.quote or piece.text])) for one in cited])
         if slot.kind in PROSE:

@@ -6,10 +6,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from autoagent.core.errors import Mistake, Refused
+from autoagent.core.markdown import bare
 from autoagent.core.text import one_line
 from autoagent.evidence.results import Queries
 from autoagent.fill.answers import Answer, Piece, Status
-from autoagent.fill.check import Checker
+from autoagent.fill.check import Checker, type_fault
 from autoagent.fill.draft import GroupDrafter
 from autoagent.fill.gather import Gatherer, places
 from autoagent.fill.job import Job
@@ -131,7 +132,10 @@ class Rounds:
             pieces, faults = self._checker.sound(task.slot, self._pieces(task.slot, draft, answers))
         except Mistake as error:
             return _Checked(task, [], [str(error)])
-        return _Checked(task, pieces, faults, draft.doubt, draft.look_up if isinstance(draft, Value) else ())
+        doubt = draft.doubt
+        if any(type_fault(task.slot, bare(one.text)) for one in pieces):  # its kind was only guessed
+            doubt = f"the question seems to ask for a {task.slot.kind}"
+        return _Checked(task, pieces, faults, doubt, draft.look_up if isinstance(draft, Value) else ())
 
     def _goes_again(self, group: Group, checked: _Checked, has_passed: bool) -> bool:
         task = checked.task

@@ -1,7 +1,7 @@
 """A slot, and what its front matter and the documented phrases settle. What its words mean is the model's to say."""
 
 import re
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 from autoagent.core.errors import Mistake
@@ -73,6 +73,7 @@ class Slot:
     question: str = ""
     search: tuple[str, ...] = ()  # words that a source might use
     is_summing_up: bool = False  # so all of its sources are read
+    is_kind_guessed: bool = field(default=False, repr=False)  # a slot's repr is the key of its stored answers
     subject: str = ""  # whom or what it is about
     document: str = ""  # the source that its row stands for
 

@@ -56,6 +56,13 @@ def pool(ranked: list[Excerpt], question: str, leads: Sequence[Passage] = ()) ->
     return [excerpt for passage in chosen for excerpt in _trimmed(passage, ranked, question)]
 
 
+def second_look(ranked: list[Excerpt], question: str, seen: list[Excerpt]) -> list[Excerpt]:
+    """The best passage whole, since the answer often stands beside the question's words, and the best unread one."""
+    passages, read = list(dict.fromkeys(one.passage for one in ranked)), {one.passage for one in seen}
+    unread = [one for one in passages[1:] if one not in read][:1]
+    return cut_up(passages[0]) + [excerpt for one in unread for excerpt in _trimmed(one, ranked, question)]
+
+
 def leads(gatherer: Gatherer, group: Group, task: Task) -> list[Passage]:
     """How the sources introduce the thing that an earlier try led to, or else the row's subject."""
     seen, wanted = {one.passage for one in task.seen}, task.search or [group.subject]
@@ -97,9 +104,9 @@ class PoolAsker:
         excerpts = pool(ranked, slot.question, leads(self._gatherer, group, task))
         if not excerpts or (slot.kind == "number" and any(one.passage.cells for one in excerpts)):
             return None
-        if set(excerpts) <= set(task.seen):
-            # The answer often stands beside the sentence that has the question's words.
-            excerpts = cut_up(ranked[0].passage) if ranked else []
+        is_best_seen = any(one.passage == best.passage for one in task.seen for best in ranked[:1])
+        if ranked and ((is_best_seen and not self._job.request) or set(excerpts) <= set(task.seen)):
+            excerpts = second_look(ranked, slot.question, task.seen)
         if set(excerpts) <= set(task.seen):
             return Absent()
         if slot.kind == "yes/no":

@@ -44,6 +44,7 @@ class DisputeFinder:
     def first_in(self, group: Group, said: list[Excerpt]) -> Dispute:
         """Empty where no other source contradicts any of these sentences."""
         for sentence in said:
+            self._model.budget.check_time()
             for rival in self._rivals(group, sentence):
                 one, other = sorted([sentence, rival], key=lambda side: side.text)  # whichever was met first
                 if self._are_at_odds(one, other):

@@ -8,7 +8,10 @@ from autoagent.evidence.dates import dates
 from autoagent.evidence.quantities import quantities
 from autoagent.evidence.support import unsupported
 from autoagent.fill.answers import Piece
+from autoagent.fill.gather import as_text
 from autoagent.fill.tasks import Excerpt
+
+MOST_NEW_WORDS = 2  # in a sentence that only rewords its source
 
 
 def _words(excerpt: Excerpt) -> str:
@@ -47,3 +50,13 @@ def sentences_behind(piece: Piece, read: list[Excerpt]) -> list[Excerpt]:
     """Those of the sources that its footnotes will quote."""
     cited = dict.fromkeys(one.passage for one in read if one.passage.id in piece.cites)
     return [one for passage in cited for one in sentences_of(Excerpt(passage, quotation(passage, [piece.text])))]
+
+
+def unembellished(pieces: list[Piece], read: list[Excerpt], known: str) -> list[Piece]:
+    """The model adds causes and effects of its own, which its review lets pass. Then the source's words stand."""
+    kept = []
+    for piece in pieces:
+        behind = sentences_behind(piece, read)
+        new_words = stems(piece.text) - stems(f"{known} {as_text(behind)}")
+        kept += [piece] if len(new_words) <= MOST_NEW_WORDS else [Piece(one.text, [one.passage.id]) for one in behind]
+    return kept

@@ -10,7 +10,7 @@ from autoagent.fill.answers import Piece
 from autoagent.fill.gather import Gatherer, as_text, places
 from autoagent.fill.job import Job
 from autoagent.fill.judge import POSSIBLE, SURE, Judge
-from autoagent.fill.small.locate import located
+from autoagent.fill.small.locate import located, sentences_behind, unembellished
 from autoagent.fill.small.questions import REWORDED, UNRELATED, ask_about, is_field
 from autoagent.fill.tasks import Absent, Draft, Excerpt, Group, Task, Value
 from autoagent.model.client import Model
@@ -40,10 +40,10 @@ class ProseAsker:
             self._model.budget.check_time()
             self._job.reading(places(excerpts) + (f", part {number} of {len(parts)}" if parts else ""), task.slot.name)
             task.seen += excerpts
-            found += self.written_from(task.slot, excerpts)
+            found += self._answer_from(task.slot, excerpts)
         if not (found or parts or task.saw_all):  # among many sentences, the model overlooks the one that answers
             odds, best = self._best_quotation(group, replace(task, seen=[]))
-            found = self.written_from(task.slot, best) if odds >= POSSIBLE else []
+            found = self._answer_from(task.slot, best) if odds >= POSSIBLE else []
         return Value(list({piece.text: piece for piece in found}.values())) if found else Absent()
 
     def _one_sentence(self, group: Group, task: Task) -> Value | None:
@@ -52,10 +52,20 @@ class ProseAsker:
         if slot.kind != "text" or slot.most_sentences != 1 or task.saw_all:
             return None
         odds, best = self._best_quotation(group, replace(task, seen=list(task.seen)))
-        if odds < SURE or not (pieces := self.written_from(slot, best)):
+        if odds < SURE or not (pieces := self._answer_from(slot, best)):
             return None
         task.seen += best
         return Value(pieces)
+
+    def _answer_from(self, slot: Slot, excerpts: list[Excerpt]) -> list[Piece]:
+        """A search also finds pages on other matters, which the model would make fit the question."""
+        pieces = self.written_from(slot, excerpts)
+        if slot.kind != "text" or not any(one.passage.kind == "web" for one in excerpts):
+            return pieces
+        behind = dict.fromkeys(one for piece in pieces for one in sentences_behind(piece, excerpts))
+        if not behind or not (slot.is_summing_up or self._bears_on(slot, as_text(list(behind)))):
+            return []
+        return unembellished(pieces, excerpts, f"{self._job.topic} {slot.subject}")
 
     def _bears_on(self, slot: Slot, text: str) -> bool:
         """No short text answers the broad question of a report's section, so it need only be about that."""

@@ -10,7 +10,7 @@ from autoagent.fill.gather import Gatherer, as_text, places, within
 from autoagent.fill.job import Job
 from autoagent.fill.judge import POSSIBLE, Judge
 from autoagent.fill.small.disputes import Dispute, DisputeFinder
-from autoagent.fill.small.locate import sentences_behind
+from autoagent.fill.small.locate import MOST_NEW_WORDS, sentences_behind, unembellished
 from autoagent.fill.small.prose import ProseAsker
 from autoagent.fill.tasks import Absent, Draft, Excerpt, Group, Task, Value
 from autoagent.model.client import Model
@@ -20,7 +20,6 @@ TOKENS_A_SOURCE = 240
 MOST_SOURCES = 3  # that one section draws on
 MOST_TRIED = 5
 REPEATED = 0.7  # the share of its words in an earlier sentence at which one adds nothing
-MOST_NEW_WORDS = 2  # in a sentence that only rewords its source
 MOST_JOINED = 3  # findings in a sentence of the summary
 
 
@@ -85,18 +84,10 @@ class SectionAsker:
             task.seen += excerpts
             pieces = self._prose.written_from(replace(task.slot, most_sentences=3), excerpts)
             if pieces:
-                findings.append([one for piece in pieces for one in self._unembellished(piece, excerpts)])
+                findings.append(unembellished(pieces, excerpts, self._job.topic))
             if len(findings) == MOST_SOURCES:
                 break
         return [piece for found in findings for piece in found]
-
-    def _unembellished(self, piece: Piece, read: list[Excerpt]) -> list[Piece]:
-        """The model adds causes and effects of its own, which its review lets pass. Then the source's words stand."""
-        behind = sentences_behind(piece, read)
-        new_words = stems(piece.text) - stems(f"{self._job.topic} {as_text(behind)}")
-        if len(new_words) <= MOST_NEW_WORDS:
-            return [piece]
-        return [Piece(one.text, [one.passage.id]) for one in behind]
 
     def _not_yet_told(self, pieces: list[Piece], slot: Slot) -> list[Piece]:
         new = []
