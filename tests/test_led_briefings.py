@@ -1,7 +1,9 @@
 """A led model fills a user's template from the web, where a search also finds pages on other matters."""
 
+import re
+
 import pytest
-from test_led import FILLER, WEB, odds
+from test_led import FILLER, LED, WEB, odds
 
 MAP = "The map of the pier is drawn at county scale."
 
@@ -37,3 +39,18 @@ def test_sentences_stand_only_on_quotations_that_answer_the_question_and_say_as_
     stage.side |= {"kind": lambda *_: {"kind": "text"}, "answer": lambda *_: {"sentences": [said]}}
     odds(stage, lambda quotation, question: 0.01 if "answer the" in question and MAP not in quotation else 0.99)
     assert filled(stage, "How is the map drawn?").startswith(expected)
+
+
+def test_a_length_in_the_blanks_words_is_asked_once_and_kept(stage):
+    stage.put("sources/map.md", f"{MAP} It hangs in the tea room.")
+    blank = "{in one short sentence}"
+    stage.put("templates/q.md", f"## How is the map drawn?\n\n{blank}\n\n## Why is it famous?\n\n{blank}\n")
+    stage.side |= {
+        "interpret": lambda *_: {"question": "How?", "kind": "text"},
+        "length": lambda *_: {"length": "at most 1 sentences"},
+        "answer": lambda *_: {"sentences": [f"{MAP} It hangs in the tea room."]},
+    }
+    odds(stage, lambda *_: 0.99)
+    stage.run("Fill it in", template="q.md", **LED)
+    assert re.findall(r"^(?!#|\[).+?(?=\[\^)", stage.get("q.md"), re.M) == [MAP, MAP]
+    assert [name for name, _ in stage.calls].count("length") == 1

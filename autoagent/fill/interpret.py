@@ -2,7 +2,7 @@
 
 import re
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 from autoagent.core.command import Schema, choice, keyed, list_of, object_of, text_of
@@ -113,6 +113,7 @@ class Interpreter:
     def __init__(self, model: Model, job: Job, cache: Cache, gatherer: Gatherer) -> None:
         self._model, self._job, self._cache, self._gatherer = model, job, cache, gatherer
         self._choices: dict[tuple[str, str], dict[str, Any]] = {}
+        self._length = lru_cache(self._ask_length)
         self._several = job.web or len(gatherer.library.sources()) > 1  # so that a row must be tied to its own
 
     @cached_property
@@ -138,8 +139,6 @@ class Interpreter:
             subjects = [one for one in subjects if one not in (slot.label, template.title) and not _is_question(one)]
         if self._several and slot.row and subjects:
             rest["about"] = choice(*subjects, "")
-        if _limits(slot):
-            rest["length"] = choice(*_limits(slot))
         forms = [object_of(first | {"kind": choice(*_kinds(slot))} | rest)]
         if not (slot.kind or slot.repeat) and slot.place != "heading" and slot.words:
             listed = {"kind": choice("choice"), "choices": list_of(text_of(60), 2, 12)}
@@ -153,11 +152,18 @@ class Interpreter:
         blank = "\n".join(f"{name}: {text}" for name, text in lines.items() if text and text not in (slot.label, title))
         messages = conversation("interpret_one", blank=f"Form: {title}\n{blank}" if title else blank)
         said = self._model.ask_json(messages, "interpret", {"anyOf": forms}, 200)
+        if _limits(slot):
+            said["length"] = self._length(slot.words, tuple(_limits(slot)))
         if not slot.kind:
             said["kind"] = self._checked_kind(slot, said["kind"], said["question"])
         if said["kind"] == "choice" and "about" not in said:
             self._choices[slot.label, slot.words] = {"kind": "choice", "choices": said.get("choices", [])}
         return said
+
+    def _ask_length(self, words: str, limits: tuple[str, ...]) -> str:
+        """Asked by itself, since among other things the model nearly always says that there is none."""
+        messages = conversation("length", blank=f"{{{words}}}")
+        return str(self._model.ask_json(messages, "length", object_of({"length": choice(*limits)}), 20)["length"])
 
     def _checked_kind(self, slot: Slot, kind: str, question: str) -> str:
         """The model tells some kinds apart better when it is asked of the question alone."""

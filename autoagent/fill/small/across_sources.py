@@ -168,7 +168,8 @@ class PoolAsker:
         if piece and confirmed >= POSSIBLE:
             used = [one for one in excerpts if one.passage.id in piece.cites and one.text in piece.quote]
             alone = self._judge.answers(as_text(used), question) if odds < ANSWERED else 0.0
-            if confirmed >= CLEAR and (odds >= ANSWERED or alone >= SURE):
+            may_be_a_step = self._job.request and self._job.web and not task.tries  # which one sentence seems to answer
+            if confirmed >= CLEAR and (odds >= ANSWERED or (alone >= SURE and not may_be_a_step)):
                 return Value([piece], "")
             if self._job.request or max(odds, alone) >= LIKELY:
                 return Value([piece], DOUBT, look_up=(piece.text, *reversed(facts)))
