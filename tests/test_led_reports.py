@@ -12,7 +12,14 @@ NAMES = ["Westhaven", "Eastby", "Norcott", "Southwold"]  # of the pages
 
 
 def report(
-    stage, pages, written, themes=("Building",), is_silent=lambda quotation: False, summary="A pier.", at_issue="When?"
+    stage,
+    pages,
+    written,
+    themes=("Building",),
+    is_silent=lambda quotation: False,
+    summary="A pier.",
+    at_issue="When?",
+    folders=False,
 ):
     """Its sections, without markers. `written` has what the model makes of each sentence that it is shown."""
 
@@ -23,7 +30,7 @@ def report(
             return 0.98 if is_at_odds != ("both be true" in question) else 0.02
         if "Who paid" in question:
             return 0.98 if OAK in quotation else 0.02
-        return 0.02 if "table" in quotation or ("mention the" in question and is_silent(quotation)) else 0.98
+        return 0.02 if "table" in quotation or ("belong under" in question and is_silent(quotation)) else 0.98
 
     def in_words(prompt, _):
         if "A, from" in prompt:
@@ -34,7 +41,7 @@ def report(
     for number, text in enumerate(pages):
         stage.page(f"/{number}", NAMES[number], text)
     stage.side |= {
-        "brief": brief(**{"out.md": {"form": "report", "topic": "the pier", "folders": False}}),
+        "brief": brief(**{"out.md": {"form": "report", "topic": "the pier", "folders": folders}}),
         "themes": lambda *_: {"themes": list(themes)},
         "questions": lambda *_: dict.fromkeys(themes, "How did the pier come about?"),
         "answer": lambda prompt, _: {"sentences": [said for read, said in written.items() if read in prompt] or ["-"]},
@@ -101,6 +108,19 @@ def test_a_section_never_states_one_side_of_an_earlier_dispute(stage):
 )
 def test_a_sentence_that_adds_to_its_source_gives_way_to_the_sources_own(stage, said, stands):
     assert report(stage, [FERRIES, "A table."], {FERRIES: said})["Building"] == stands
+
+
+def test_a_sentence_that_a_quotation_mark_broke_apart_gives_way_to_the_sources_own(stage):
+    keeper = 'The pier was kept by Orla "Gannet" Vane.'
+    fragments = {keeper: "The pier was kept by Orla", "Gannet": "Gannet"}
+    assert report(stage, [keeper, "A table."], fragments)["Building"] == keeper
+
+
+@pytest.mark.parametrize("is_confirmed", [False, True])
+def test_a_report_gets_folders_only_where_a_second_question_confirms_the_wish(stage, is_confirmed):
+    stage.side["confirm"] = lambda *_: {"answer": "yes" if is_confirmed else "no"}
+    report(stage, [FERRIES, "A table."], copied(FERRIES), folders=True)
+    assert ("building/notes.md" in stage.get("out.md")) == is_confirmed
 
 
 def test_sources_with_nothing_on_a_theme_leave_room_for_the_next(stage):

@@ -21,6 +21,7 @@ MOST_FILES = 30
 MOST_TEMPLATES = 50
 MOST_CHARACTERS = 12_000  # of the user's words
 ASKS_FOR_WEB = "Do they ask for a search of the internet?"
+ASKS_FOR_FOLDERS = "Do they ask for folders?"
 READ, FOLLOW, MENTIONED = "read", "follow", "mentioned"
 
 
@@ -148,6 +149,7 @@ class Briefer:
             work.append(_deliverable("", said["result"], templates))
         if self._model.profile.led:
             work = self._missed_answer(work, words, paths) or [_with_users_question(one, words) for one in work]
+            work = [self._with_folders_confirmed(one, words) for one in work]
         if self._documents:
             return work
         # Without documents, a table is free work if the model made up its columns, or has nowhere to look.
@@ -156,6 +158,10 @@ class Briefer:
             if one["form"] == "table" and (_is_made_up(one, words) or not has_evidence):
                 work[number] = _deliverable(one["file"], {"form": "other"}, [])
         return work
+
+    def _with_folders_confirmed(self, wanted: Deliverable, words: str) -> Deliverable:
+        """A small model often adds them unasked."""
+        return {**wanted, "folders": wanted["folders"] and agrees(self._model, words, ASKS_FOR_FOLDERS, default=False)}
 
     def _missed_answer(self, work: list[Deliverable], words: str, paths: dict[str, str]) -> list[Deliverable]:
         """Free work is not cited or reviewed, so a typed question that was taken for it is read again by itself."""

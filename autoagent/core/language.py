@@ -50,6 +50,10 @@ def sentences(text: str) -> list[str]:
     return [text[start:end] for start, end in sentence_spans(text)]
 
 
+def is_whole_sentence(text: str) -> bool:
+    return text.rstrip("\"'”’)」）*_ ").endswith(tuple(".!?。！？"))
+
+
 def split_cjk(text: str) -> str:
     """Chinese, Japanese and Korean runs as overlapping pairs, so that two-character words can be found."""
     if text.isascii():

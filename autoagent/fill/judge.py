@@ -29,6 +29,11 @@ class Judge:
         asked = f" ({question[:1].lower()}{question[1:].rstrip('?？')})" if question else ""
         return self._odds(quotation, f"Yes or No: does this quotation state the {label}{asked}?")
 
+    def belongs_under(self, quotation: str, heading: str) -> float:
+        return self._odds(
+            quotation, f'Yes or No: does any fact in this quotation belong under the heading "{heading}"?'
+        )
+
     def asks(self, quotation: str, question: str) -> float:
         return self._odds(quotation, question)
 

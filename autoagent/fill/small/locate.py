@@ -1,6 +1,6 @@
 """Finds the excerpts that an answer came from, for a model that names none."""
 
-from autoagent.core.language import coverage, sentences, stems
+from autoagent.core.language import coverage, is_whole_sentence, sentences, stems
 from autoagent.core.markdown import bare
 from autoagent.core.text import one_line
 from autoagent.evidence.citations import as_evidence, quotation
@@ -53,10 +53,15 @@ def sentences_behind(piece: Piece, read: list[Excerpt]) -> list[Excerpt]:
 
 
 def unembellished(pieces: list[Piece], read: list[Excerpt], known: str) -> list[Piece]:
-    """The model adds causes and effects of its own, which its review lets pass. Then the source's words stand."""
+    """The model adds causes and effects of its own, which its review lets pass. Then the source's words stand.
+
+    They do so too for a fragment, which is left where a quotation mark in the sentence has ended its JSON string.
+    """
     kept = []
     for piece in pieces:
         behind = sentences_behind(piece, read)
         new_words = stems(piece.text) - stems(f"{known} {as_text(behind)}")
-        kept += [piece] if len(new_words) <= MOST_NEW_WORDS else [Piece(one.text, [one.passage.id]) for one in behind]
+        is_a_fragment = len(pieces) > 1 and not is_whole_sentence(piece.text)
+        is_faithful = len(new_words) <= MOST_NEW_WORDS and not is_a_fragment
+        kept += [piece] if is_faithful else [Piece(one.text, [one.passage.id]) for one in behind]
     return kept

@@ -70,7 +70,7 @@ class ProseAsker:
     def _bears_on(self, slot: Slot, text: str) -> bool:
         """No short text answers the broad question of a report's section, so it need only be about that."""
         if self._job.is_research:
-            return self._judge.asks(text, f"Yes or No: does this quotation mention the {slot.label}?") >= POSSIBLE
+            return self._judge.belongs_under(text, slot.label) >= POSSIBLE
         return self._judge.answers(text, slot.full_question) >= UNRELATED
 
     def written_from(self, slot: Slot, excerpts: list[Excerpt]) -> list[Piece]:
