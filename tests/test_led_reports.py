@@ -104,6 +104,7 @@ def test_a_section_never_states_one_side_of_an_earlier_dispute(stage):
     [
         ("The pier is served by ferries twice a day.", "The pier is served by ferries twice a day."),
         ("Ferries call at the pier twice a day, to keep rising tourist crowds happy.", FERRIES),
+        ("Ferries call at [the pier] twice a day.", FERRIES),
     ],
 )
 def test_a_sentence_that_adds_to_its_source_gives_way_to_the_sources_own(stage, said, stands):
@@ -119,7 +120,8 @@ def test_a_sentence_that_a_quotation_mark_broke_apart_gives_way_to_the_sources_o
 @pytest.mark.parametrize("is_confirmed", [False, True])
 def test_a_report_gets_folders_only_where_a_second_question_confirms_the_wish(stage, is_confirmed):
     stage.side["confirm"] = lambda *_: {"answer": "yes" if is_confirmed else "no"}
-    report(stage, [FERRIES, "A table."], copied(FERRIES), folders=True)
+    stage.side["interpret"] = lambda *_: {"question": "How was it built?", "kind": "text", "search": "pier"}
+    assert report(stage, [FERRIES, "A table."], copied(FERRIES), folders=True)["Building"] == FERRIES
     assert ("building/notes.md" in stage.get("out.md")) == is_confirmed
 
 

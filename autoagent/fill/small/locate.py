@@ -62,6 +62,7 @@ def unembellished(pieces: list[Piece], read: list[Excerpt], known: str) -> list[
         behind = sentences_behind(piece, read)
         new_words = stems(piece.text) - stems(f"{known} {as_text(behind)}")
         is_a_fragment = len(pieces) > 1 and not is_whole_sentence(piece.text)
-        is_faithful = len(new_words) <= MOST_NEW_WORDS and not is_a_fragment
+        has_a_blank = "[" in piece.text and not any("[" in one.text for one in behind)  # for what it does not know
+        is_faithful = len(new_words) <= MOST_NEW_WORDS and not (is_a_fragment or has_a_blank)
         kept += [piece] if is_faithful else [Piece(one.text, [one.passage.id]) for one in behind]
     return kept
