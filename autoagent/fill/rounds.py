@@ -133,7 +133,7 @@ class Rounds:
         except Mistake as error:
             return _Checked(task, [], [str(error)])
         doubt = draft.doubt
-        if any(type_fault(task.slot, bare(one.text)) for one in pieces):  # its kind was only guessed
+        if task.slot.is_kind_guessed and any(type_fault(task.slot, bare(one.text)) for one in pieces):
             doubt = f"the question seems to ask for a {task.slot.kind}"
         return _Checked(task, pieces, faults, doubt, draft.look_up if isinstance(draft, Value) else ())
 

@@ -104,8 +104,8 @@ class PoolAsker:
         excerpts = pool(ranked, slot.question, leads(self._gatherer, group, task))
         if not excerpts or (slot.kind == "number" and any(one.passage.cells for one in excerpts)):
             return None
-        is_best_seen = any(one.passage == best.passage for one in task.seen for best in ranked[:1])
-        if ranked and ((is_best_seen and not self._job.request) or set(excerpts) <= set(task.seen)):
+        is_best_seen = any(one.passage == ranked[0].passage for one in task.seen)
+        if (is_best_seen and not self._job.request) or set(excerpts) <= set(task.seen):
             excerpts = second_look(ranked, slot.question, task.seen)
         if set(excerpts) <= set(task.seen):
             return Absent()
