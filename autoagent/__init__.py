@@ -1,5 +1,6 @@
 """An autonomous agent that fills your markdown templates with facts you can check."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -16,6 +17,9 @@ if TYPE_CHECKING:
     from autoagent.core import events
     from autoagent.core.command import command
     from autoagent.core.errors import Mistake, Refused, StorageError, UsageError
+
+# Unless it finds this as it loads, ONNX Runtime reports each use to its maker.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 # Each name loads on first use, so that `autoagent status` does not pay for the agent.
 _HOMES = {

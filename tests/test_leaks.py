@@ -1,7 +1,10 @@
 """What a folder brings with it gains nothing, and no key or document goes where the user did not send it."""
 
+import os
 import re
 import shutil
+import subprocess
+import sys
 
 import pytest
 from honest import FILL, LOCAL, OFF, PRICE
@@ -160,3 +163,11 @@ def test_a_key_in_a_note_is_not_stored(stage):
     stage.run()
     autoagent.tell(f"Use {KEY}", workspace=stage.root)
     assert [path for path in stage.root.rglob("*") if path.is_file() and KEY.encode() in path.read_bytes()] == []
+
+
+def test_reading_a_scan_gathers_no_telemetry(tmp_path):
+    """ONNX Runtime would queue its reports in the cache folder."""
+    code = "import autoagent.sources.formats.ocr as ocr; ocr._engine()"
+    home = {"HOME": str(tmp_path), "XDG_CACHE_HOME": str(tmp_path), "PATH": os.environ["PATH"]}
+    subprocess.run([sys.executable, "-c", code], env=home, check=True)
+    assert list(tmp_path.rglob("*")) == []
