@@ -17,9 +17,9 @@ from autoagent.model.download import model_file
 KIND = object_of({"kind": choice("name", "number")})
 
 
-@pytest.fixture
-def open_model(tmp_path, monkeypatch):
-    settings = Settings(model=f"local:{model_file(TINY, ignore)[0]}")
+@pytest.fixture(params=["auto", "off"])
+def open_model(request, tmp_path, monkeypatch):
+    settings = Settings(model=f"local:{model_file(TINY, ignore)[0]}", prefill=request.param)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     connections = []
 

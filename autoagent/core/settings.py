@@ -109,6 +109,9 @@ class Settings:
     reader: str = _option(
         "on", _one_of("on", "off"), "on|off", "Let a small ranking model choose what a led model reads."
     )
+    prefill: str = _option(
+        "auto", _one_of("auto", "off"), "auto|off", "Read the embedded model's prompts faster, with more disk."
+    )
     embeddings: str = _option("auto", str, "NAME", "Search by meaning: auto, english, multilingual, off or a REPO.")
     allow_host: list[str] = _option([], _many, "HOST", "Open this private host as well.")
     only_host: list[str] = _option([], _many, "HOST", "Browse and search only these hosts.")

@@ -184,6 +184,7 @@ def open_endpoint(settings: Settings, emit: Emit, last: ModelChosen | None = Non
             "Set one, or choose the embedded model with --model local."
         )
     from autoagent.model.download import model_file
+    from autoagent.model.prefill.weights import weights_for
 
     why = "embedded, as --model asks" if asked_local else "embedded, since no key or base URL is set"
     for program, (title, address) in NEARBY.items():
@@ -191,5 +192,6 @@ def open_endpoint(settings: Settings, emit: Emit, last: ModelChosen | None = Non
             emit(Notice(f"{title} is installed. To use one of its models, pass --base-url {address} --model NAME."))
     check_installed()
     file, name = model_file(settings.model.partition(":")[2], emit)
-    with closing(Engine(file, settings.context_window)) as engine:
+    prefill_weights = weights_for(file, emit) if settings.prefill == "auto" else None
+    with closing(Engine(file, settings.context_window, prefill_weights, emit)) as engine:
         yield Endpoint("http://127.0.0.1/v1", name, why, engine.key, engine=engine)  # its port is known once it runs

@@ -24,9 +24,7 @@ def main() -> None:
     params.speculative.types = [xllamacpp.common_speculative_type.COMMON_SPECULATIVE_TYPE_NGRAM_SIMPLE]
     params.speculative.ngram_simple.size_n = 2
     params.speculative.ngram_simple.size_m = 3
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    # Beyond a few cores, every second one is usually a sibling thread, which only slows decoding.
-    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = cores if cores <= 4 else cores // 2
+    params.cpuparams.n_threads = params.cpuparams_batch.n_threads = job["threads"]
     server = xllamacpp.Server(params)
     print(server.listening_address, flush=True)
     sys.stdin.read()

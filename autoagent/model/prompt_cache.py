@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from platformdirs import user_cache_path
 
@@ -34,20 +34,28 @@ def _checksum(file: Path) -> str:
     return f"{zlib.crc32(file.read_bytes()):08x}"
 
 
-def _are_examples(messages: list[dict[str, str]]) -> bool:
+class Examples(NamedTuple):
+    name: str
+    request: dict[str, Any]  # for them alone
+
+
+def examples_in(body: dict[str, Any]) -> Examples | None:
+    messages = body.get("messages", [])[:-1]
     texts = [one["content"].removesuffix(f" {OWN_SYSTEM}") for one in messages]
-    return sum(map(len, texts)) >= SHORTEST and all(map(is_shipped_text, texts))
+    if sum(map(len, texts)) < SHORTEST or not all(map(is_shipped_text, texts)):
+        return None
+    request = {key: value for key, value in body.items() if key != "response_format"}
+    request |= {"messages": [*messages, {"role": "user", "content": ""}], "max_tokens": 1}
+    return Examples(digest(json.dumps(messages)), request)
 
 
 class PromptCache:
     """A folder for each model file, window and build of the engine. Where it cannot be written, nothing is kept."""
 
-    def __init__(self, model_file: Path, window: int, send: Send) -> None:
+    def __init__(self, model_file: Path, window: int) -> None:
         engine = find_spec("xllamacpp")
         build = _stamp(Path(engine.origin)) if engine and engine.origin else ""
         self.folder = user_cache_path("autoagent") / "prompts" / digest(repr((_stamp(model_file), window, build)))
-        self._send = send
-        self._loaded: set[str] = set()
 
     def make(self) -> str:
         """The folder as the engine wants it, or nothing."""
@@ -57,19 +65,7 @@ class PromptCache:
             return ""
         return f"{self.folder}/"
 
-    def load_examples_of(self, body: dict[str, Any]) -> None:
-        """Once for each prompt. After that, the engine has them in memory."""
-        examples = body.get("messages", [])[:-1]
-        if not _are_examples(examples) or not self.folder.is_dir():
-            return
-        name = digest(json.dumps(examples))
-        if name in self._loaded:
-            return
-        if not self._restore(name):
-            self._read_and_save(name, body, examples)
-        self._loaded.add(name)
-
-    def _sound_file(self, name: str) -> Path | None:
+    def find(self, name: str) -> Path | None:
         for file in self.folder.glob(f"{name}-*.kv"):
             with suppress(OSError):
                 if file.stem == f"{name}-{_checksum(file)}":
@@ -78,25 +74,15 @@ class PromptCache:
                 file.unlink()
         return None
 
-    def _restore(self, name: str) -> bool:
-        file = self._sound_file(name)
-        if not file:
-            return False
-        if self._loaded:  # an unrelated prompt makes the engine put aside what restoring would overwrite
-            self._send("/completion", {"prompt": ".", "n_predict": 0})
-        return bool(self._send("/slots/0?action=restore", {"filename": file.name}).get("n_restored"))
-
-    def _read_and_save(self, name: str, body: dict[str, Any], examples: list[dict[str, str]]) -> None:
-        bare = {key: value for key, value in body.items() if key != "response_format"}
-        bare |= {"messages": [*examples, {"role": "user", "content": ""}], "max_tokens": 1}
-        read = self._send("/v1/chat/completions", bare).get("usage", {}).get("total_tokens", 0)
+    def keep(self, name: str, write: Callable[[Path], bool]) -> None:
+        """`write` fills a file, and tells whether it is worth keeping."""
         scratch = self.folder / f"{secrets.token_hex(8)}.partial"
-        saved = self._send("/slots/0?action=save", {"filename": scratch.name}) if read else {}
         with suppress(OSError):
-            if 0 < saved.get("n_saved", 0) <= read:
+            if write(scratch):
                 scratch.replace(self.folder / f"{name}-{_checksum(scratch)}.kv")
                 self._drop_the_least_used()
-            scratch.unlink(missing_ok=True)
+        with suppress(OSError):
+            scratch.unlink()
 
     def _drop_the_least_used(self) -> None:
         files = [file for file in self.folder.parent.glob("*/*") if file.suffix in (".kv", ".partial")]
@@ -105,3 +91,37 @@ class PromptCache:
             total += file.stat().st_size
             if total > MOST_BYTES:
                 file.unlink()
+
+
+class ExampleLoader:
+    """For an engine that reads its own prompts. It is given each file once, and then has it in memory."""
+
+    def __init__(self, prompts: PromptCache, send: Send) -> None:
+        self._prompts, self._send = prompts, send
+        self._loaded: set[str] = set()
+
+    def read_ahead(self, body: dict[str, Any]) -> None:
+        examples = examples_in(body)
+        if not examples or examples.name in self._loaded or not self._prompts.folder.is_dir():
+            return
+        if not self._restore(examples.name):
+            self._read_and_save(examples)
+        self._loaded.add(examples.name)
+
+    def _restore(self, name: str) -> bool:
+        file = self._prompts.find(name)
+        if not file:
+            return False
+        if self._loaded:  # an unrelated prompt makes the engine put aside what restoring would overwrite
+            self._send("/completion", {"prompt": ".", "n_predict": 0})
+        return bool(self._send("/slots/0?action=restore", {"filename": file.name}).get("n_restored"))
+
+    def _read_and_save(self, examples: Examples) -> None:
+        read = self._send("/v1/chat/completions", examples.request).get("usage", {}).get("total_tokens", 0)
+
+        def write(scratch: Path) -> bool:
+            saved = self._send("/slots/0?action=save", {"filename": scratch.name})
+            return bool(0 < saved.get("n_saved", 0) <= read)
+
+        if read:
+            self._prompts.keep(examples.name, write)
