@@ -4,6 +4,7 @@ import io
 import json
 import math
 import platform
+import shutil
 import sys
 from contextlib import ExitStack, closing
 
@@ -135,7 +136,7 @@ def test_the_result_does_not_depend_on_what_was_read_before(model):
 
 def test_no_word_of_the_users_reaches_the_disk(connect, model, cache):
     def on_disk():
-        return {file: file.read_bytes() for file in cache.rglob("*") if not file.is_symlink() and file.is_file()}
+        return {file: file.read_bytes() for file in cache.rglob("*") if not file.is_dir()}
 
     connection = connect(model)
     ask(connection, "Hello?")
@@ -170,6 +171,13 @@ def test_a_cache_folder_that_cannot_be_made_only_costs_time(connect, model, cach
     cache.write_text("in the way")
     assert ask(connect(model), LONG)[0] > 100
     assert len(notices(events)) == 1
+
+
+def test_the_cache_folder_can_be_deleted_during_a_run(connect, model, cache):
+    connection = connect(model)
+    ask(connection, "Hello?")
+    shutil.rmtree(cache)
+    assert ask(connection, LONG)[0] > 100
 
 
 def test_weights_are_made_once_and_give_way_to_those_of_a_changed_file(model, cache, events):

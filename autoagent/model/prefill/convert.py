@@ -1,6 +1,7 @@
 """Writes a GGUF model's weights anew, a byte each, in the form that the layer's graph takes."""
 
 import json
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,8 @@ from numpy.typing import NDArray
 from autoagent.core.events import Emit, Progress
 from autoagent.model.prefill.graph import BLOCK, DESIGNS, MATRICES, TILE, Shape, layer_graph, norm_names
 
+PREPARING = "Preparing the model to read faster, once"
+WORKERS = 2
 MOST = 64  # AVX2 adds two products in 16 bits, which a larger weight could overflow
 
 
@@ -72,16 +75,19 @@ def convert(model_file: Path, folder: Path, emit: Emit) -> bool:
     def read(name: str) -> NDArray[np.float32]:
         return np.asarray(gguf.dequantize(tensors[name].data, tensors[name].tensor_type))
 
-    for index, part in enumerate(MATRICES):
-        inputs, outputs = map(int, tensors[f"blk.0.{part}"].shape)
-        matrices = np.empty((shape.layers, outputs // TILE, inputs, TILE), np.int8)
-        steps = np.empty((shape.layers, outputs // TILE, 1, TILE), np.float32)
-        for layer in range(shape.layers):
-            matrices[layer], steps[layer] = _in_bytes(read(f"blk.{layer}.{part}"))
-            done = index * shape.layers + layer + 1
-            emit(Progress("Preparing the model to read faster, once", done, len(MATRICES) * shape.layers))
-        np.save(folder / part, matrices)
-        np.save(folder / f"{part}_step", steps)
+    total = len(MATRICES) * shape.layers
+    emit(Progress(PREPARING, 0, total))
+    with ThreadPoolExecutor(WORKERS) as pool:
+        for index, part in enumerate(MATRICES):
+            inputs, outputs = map(int, tensors[f"blk.0.{part}"].shape)
+            matrices = np.empty((shape.layers, outputs // TILE, inputs, TILE), np.int8)
+            steps = np.empty((shape.layers, outputs // TILE, 1, TILE), np.float32)
+            names = [f"blk.{layer}.{part}" for layer in range(shape.layers)]
+            for layer, rounded in enumerate(pool.map(lambda name: _in_bytes(read(name)), names)):
+                matrices[layer], steps[layer] = rounded
+                emit(Progress(PREPARING, index * shape.layers + layer + 1, total))
+            np.save(folder / part, matrices)
+            np.save(folder / f"{part}_step", steps)
     for part in norm_names(shape.design):
         np.save(folder / part, np.stack([read(f"blk.{layer}.{part}") for layer in range(shape.layers)]))
     np.save(folder / "token_embd", read("token_embd").astype(np.float16))

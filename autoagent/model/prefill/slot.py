@@ -1,5 +1,6 @@
 """Passes states to and from llama.cpp's slot. They hold the user's words, so their file lives in memory alone."""
 
+import secrets
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -10,11 +11,8 @@ from autoagent.model.prompt_cache import Send
 
 class Slot:
     def __init__(self, send: Send, folder: Path, shared: BinaryIO) -> None:
-        """The engine has `shared` open under the same number. It takes names only in `folder`, hence the link."""
-        self._send, self._shared = send, shared
-        self._link = {"filename": f"shared-{shared.fileno()}"}
-        with suppress(FileExistsError):
-            (folder / self._link["filename"]).symlink_to(f"/proc/self/fd/{shared.fileno()}")
+        """The engine has `shared` open under the same number, and takes the names of files in `folder`."""
+        self._send, self._folder, self._shared = send, folder, shared
 
     def tokens_of(self, body: dict[str, Any]) -> list[int]:
         """Empty for a request that the engine refuses."""
@@ -23,7 +21,7 @@ class Slot:
 
     def saved_after(self, prompt: str) -> bytes:
         self._send("/completion", {"prompt": prompt, "n_predict": 0})
-        self._send("/slots/0?action=save", self._link)
+        self._with_shared_file("save")
         self._shared.seek(0)
         return self._shared.read()
 
@@ -32,4 +30,13 @@ class Slot:
         write_state(state, self._shared)
         self._shared.truncate()
         self._shared.flush()
-        self._send("/slots/0?action=restore", self._link)
+        with suppress(OSError):  # the folder was deleted, so the engine reads the prompt itself
+            self._with_shared_file("restore")
+
+    def _with_shared_file(self, action: str) -> None:
+        link = self._folder / f"{secrets.token_hex(8)}.link"
+        link.symlink_to(f"/proc/self/fd/{self._shared.fileno()}")
+        try:
+            self._send(f"/slots/0?action={action}", {"filename": link.name})
+        finally:
+            link.unlink(missing_ok=True)
