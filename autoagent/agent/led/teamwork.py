@@ -21,7 +21,7 @@ HINTS = (
     "Yes or No: does this quotation mention a sub-agent, or a named context to work in?",
     'Yes or No: does this quotation use the word "context" or "agent", in any language?',
 )
-WORTH_ASKING = 0.25
+WORTH_ASKING = 0.15  # a goal that asks for one can get as little as 0.2, and most others get under 0.1
 ASKS_TO_CLOSE = "Do they say to close a context?"
 
 
