@@ -3,6 +3,8 @@
 import subprocess
 import sys
 
+import pytest
+
 from autoagent.core.events import ignore
 from autoagent.sources.index.ranker import Ranker
 
@@ -13,6 +15,14 @@ from autoagent.core.threads import background
 from autoagent.sources.index.ranker import Ranker
 ranker = Ranker(print)
 background(lambda: ranker.scores("Why?", ["A long text. " * 40] * 500))
+time.sleep(0.3)
+"""
+LOADING_AT_EXIT = """
+import time
+from autoagent.core.threads import background
+from autoagent.sources.index.ranker import Ranker
+Ranker(print)
+background(lambda: [Ranker(print).scores("Why?", []) for _ in range(50)])
 time.sleep(0.3)
 """
 
@@ -29,5 +39,7 @@ def test_a_damaged_graph_is_made_anew(tmp_path, monkeypatch):
     assert file.read_bytes() == whole
 
 
-def test_python_exits_cleanly_while_texts_are_being_ranked():
-    assert subprocess.run([sys.executable, "-c", BUSY_AT_EXIT], capture_output=True).returncode == 0
+@pytest.mark.parametrize("program", [BUSY_AT_EXIT, LOADING_AT_EXIT], ids=["ranking", "loading"])
+def test_python_exits_cleanly_while_a_model_is_at_work(program):
+    ended = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert (ended.returncode, ended.stderr) == (0, "")

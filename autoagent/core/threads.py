@@ -1,5 +1,6 @@
 """Concurrency on daemon threads, so that a stop never waits for a request in flight."""
 
+import os
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -8,6 +9,11 @@ from typing import TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+
+def cores() -> int:
+    """Those that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def background(work: Callable[[], R]) -> Future[R]:

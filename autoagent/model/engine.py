@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO, NamedTuple
 from autoagent.core.errors import Halt, Refused, UsageError
 from autoagent.core.events import Emit, Notice
 from autoagent.core.text import one_line
-from autoagent.core.threads import background
+from autoagent.core.threads import background, cores
 from autoagent.model.faults import Fault
 from autoagent.model.prompt_cache import ExampleLoader, PromptCache
 from autoagent.workspace.versions import write_atomically
@@ -48,8 +48,7 @@ def check_installed() -> None:
 
 def _threads() -> int:
     """Beyond a few cores, every second one is usually a sibling thread, which only slows decoding."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return cores if cores <= 4 else cores // 2
+    return cores() if cores() <= 4 else cores() // 2
 
 
 class Engine:

@@ -29,9 +29,14 @@ def _stamp(file: Path) -> tuple[str, int, int]:
     return str(file.resolve()), status.st_size, status.st_mtime_ns
 
 
-def _checksum(file: Path) -> str:
+def _checksum(content: bytes) -> str:
     """It is part of a kept file's name, since a damaged file would crash the engine."""
-    return f"{zlib.crc32(file.read_bytes()):08x}"
+    return f"{zlib.crc32(content):08x}"
+
+
+class KeptFile(NamedTuple):
+    name: str
+    content: bytes
 
 
 class Examples(NamedTuple):
@@ -65,12 +70,13 @@ class PromptCache:
             return ""
         return f"{self.folder}/"
 
-    def find(self, name: str) -> Path | None:
+    def find(self, name: str) -> KeptFile | None:
         for file in self.folder.glob(f"{name}-*.kv"):
             with suppress(OSError):
-                if file.stem == f"{name}-{_checksum(file)}":
+                content = file.read_bytes()
+                if file.stem == f"{name}-{_checksum(content)}":
                     file.touch()
-                    return file
+                    return KeptFile(file.name, content)
                 file.unlink()
         return None
 
@@ -79,7 +85,7 @@ class PromptCache:
         scratch = self.folder / f"{secrets.token_hex(8)}.partial"
         with suppress(OSError):
             if write(scratch):
-                scratch.replace(self.folder / f"{name}-{_checksum(scratch)}.kv")
+                scratch.replace(self.folder / f"{name}-{_checksum(scratch.read_bytes())}.kv")
                 self._drop_the_least_used()
         with suppress(OSError):
             scratch.unlink()

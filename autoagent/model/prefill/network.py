@@ -1,14 +1,13 @@
 """Runs tokens through the model's layers, for their keys and values alone."""
 
 import json
-import threading
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnxruntime
 
-from autoagent.core.errors import Halt, Refused
+from autoagent.core.errors import Refused
+from autoagent.model.onnx_session import OnnxSession
 from autoagent.model.prefill.graph import MATRICES, Shape, norm_names
 from autoagent.model.prefill.state import State, blank_state
 
@@ -17,11 +16,6 @@ CHUNK = 256  # tokens at a time
 
 class Network:
     def __init__(self, folder: Path, threads: int) -> None:
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = threads
-        options.log_severity_level = 3
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # llama.cpp needs the cores next
-
         def load(name: str) -> Any:
             return np.load(folder / f"{name}.npy", mmap_mode="r")
 
@@ -30,11 +24,9 @@ class Network:
             steps = [f"{name}_step" for name in MATRICES]
             self._weights = {name: load(name) for name in (*MATRICES, *steps, *norm_names(self.shape.design))}
             self._embeddings, self._mixer = load("token_embd"), load("mixer")
-            self._session = onnxruntime.InferenceSession(folder / "layer.onnx", options, ["CPUExecutionProvider"])
-        except Exception as error:  # ONNX Runtime's errors share no base class
+            self._session = OnnxSession(folder / "layer.onnx", threads_each=threads)
+        except (OSError, EOFError, ValueError, TypeError, LookupError, Refused) as error:
             raise Refused(f"{folder} cannot be loaded; delete it to have it made anew") from error
-        self._running = threading.Lock()
-        self._is_closed = False
 
     def read(self, tokens: list[int], known: State | None = None) -> State:
         """Only the tokens after those that `known` shares are read."""
@@ -59,19 +51,11 @@ class Network:
             inputs |= unturned if every and (layer + 1) % every == 0 else turned
             inputs |= {"old_keys": keys[None, layer, :start], "old_values": values[None, layer, :start]}
             inputs |= {"x": x, "mask": mask, "mixer": self._mixer}
-            x, keys[layer, start:end], values[layer, start:end] = self._run(inputs)
-
-    def _run(self, inputs: dict[str, Any]) -> Any:
-        with self._running:
-            if self._is_closed:
-                raise Halt("stopped", "The run has ended.")
-            return self._session.run(None, inputs)
+            x, keys[layer, start:end], values[layer, start:end] = self._session.run(inputs)
 
     def close(self) -> None:
-        """Waits for the layer in hand, since Python must not exit while one runs."""
-        self._is_closed = True
-        with self._running:
-            self._weights = {}
+        self._session.close()
+        self._weights = {}  # unmaps them
 
 
 def _turn_by(angles: Any) -> dict[str, Any]:

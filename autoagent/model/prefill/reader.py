@@ -71,9 +71,7 @@ class Prefill:
 
     def _kept_state(self, name: str) -> State | None:
         file = self._prompts.find(name)
-        with suppress(OSError):
-            return parse_state(file.read_bytes(), self._network.shape) if file else None
-        return None
+        return parse_state(file.content, self._network.shape) if file else None
 
     def _keep(self, name: str, state: State) -> None:
         def write(scratch: Path) -> bool:

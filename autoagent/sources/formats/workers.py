@@ -16,16 +16,12 @@ from typing import Any, TypeVar
 
 from autoagent.core.errors import Refused
 from autoagent.core.text import one_line
-from autoagent.core.threads import side_by_side
+from autoagent.core.threads import cores, side_by_side
 
 T = TypeVar("T")
 TASK_SECONDS = 180
 MOST_WORKERS = 4
 Report = Callable[[str, int, int], None]
-
-
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def attempt(task: Callable[[], T]) -> T:

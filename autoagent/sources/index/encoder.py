@@ -1,15 +1,12 @@
 """Runs a small BERT or RoBERTa checkpoint on ONNX Runtime, so that helpers need no deep-learning framework."""
 
 import json
-import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import onnxruntime
 from numpy.typing import NDArray
 from platformdirs import user_cache_path
 from safetensors import safe_open
@@ -18,7 +15,9 @@ from tokenizers import Tokenizer, Truncation
 from autoagent.core.errors import Refused
 from autoagent.core.events import Emit
 from autoagent.core.text import digest
+from autoagent.core.threads import cores
 from autoagent.model import hub
+from autoagent.model.onnx_session import OnnxSession
 from autoagent.sources.index.encoder_graph import GRAPH, LAYER, encoder_graph
 from autoagent.workspace.versions import write_atomically
 
@@ -26,11 +25,12 @@ Array = NDArray[np.float32]
 TABLES = ("word", "position", "token_type")
 
 
-def _session(graph: bytes) -> Any:
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1  # texts are short, so each gets a thread of its own
-    options.log_severity_level = 4
-    return onnxruntime.InferenceSession(graph, options, ["CPUExecutionProvider"])
+class Dense(NamedTuple):
+    weight: Array
+    bias: Array
+
+    def apply(self, x: Array) -> Array:
+        return x @ self.weight.T + self.bias
 
 
 class Encoder:
@@ -45,36 +45,35 @@ class Encoder:
         keys = self._checkpoint.keys()  # type: ignore[no-untyped-call]
         self._keys = {key.removeprefix("roberta.").removeprefix("bert."): key for key in keys}
         self._tables = [self._weight(f"embeddings.{name}_embeddings.weight") for name in TABLES]
-        # Python waits for these threads as it exits. A daemon thread that is inside ONNX Runtime would abort it.
-        self._threads = ThreadPoolExecutor(os.cpu_count())
-        self._session = self._threads.submit(self._open_session, config, checkpoint).result()
+        self._session = self._open_session(config, checkpoint)
 
     def _weight(self, name: str) -> Array:
         return np.asarray(self._checkpoint.get_tensor(self._keys[name]), np.float32)
 
-    def _open_session(self, config: dict[str, Any], checkpoint: Path) -> Any:
+    def _open_session(self, config: dict[str, Any], checkpoint: Path) -> OnnxSession:
         """The graph is kept, since the library that builds it is slow to import."""
         name = digest(f"{checkpoint}{GRAPH.template}{LAYER.template}")
         file = user_cache_path("autoagent") / "encoders" / f"{name}.onnx"
-        with suppress(Exception):  # missing or damaged; ONNX Runtime's errors share no base class
-            return _session(file.read_bytes())
+        with suppress(Refused):
+            return OnnxSession(file, at_once=cores())  # texts are short, so each gets a thread of its own
         graph = encoder_graph(config, self._weight)
         with suppress(OSError):
             write_atomically(file, graph)
-        return _session(graph)
+        return OnnxSession(graph, at_once=cores())
 
     def encode(self, inputs: Sequence[str | tuple[str, str]], longest: int) -> list[Any]:
         return list(self.tokenizer.encode_batch(inputs, padding=None, truncation=Truncation(longest)))
 
-    def linear(self, name: str, x: Array) -> Array:
-        return x @ self._weight(f"{name}.weight").T + self._weight(f"{name}.bias")
+    def dense(self, name: str) -> Dense:
+        """A layer of the checkpoint that comes after the encoder."""
+        return Dense(self._weight(f"{name}.weight"), self._weight(f"{name}.bias"))
 
     def states(self, encodings: Sequence[Any]) -> list[Array]:
         """The last hidden state of each token."""
-        return list(self._threads.map(self._states_of, encodings))
+        outputs = self._session.run_each({"x": self._embedded(encoding)} for encoding in encodings)
+        return [states for (states,) in outputs]
 
-    def _states_of(self, encoding: Any) -> Array:
+    def _embedded(self, encoding: Any) -> Array:
         words, positions, kinds = self._tables
-        x = words[np.asarray(encoding.ids)] + kinds[np.asarray(encoding.type_ids) % len(kinds)]
-        x += positions[self._first_position :][: len(x)]
-        return np.asarray(self._session.run(None, {"x": x})[0])
+        x: Array = words[np.asarray(encoding.ids)] + kinds[np.asarray(encoding.type_ids) % len(kinds)]
+        return x + positions[self._first_position :][: len(x)]

@@ -14,6 +14,7 @@ BATCH = 16
 class Ranker:
     def __init__(self, emit: Emit) -> None:
         self._encoder = Encoder(RANKER, emit)
+        self._pooler, self._classifier = self._encoder.dense("pooler.dense"), self._encoder.dense("classifier")
 
     def scores(self, question: str, texts: Sequence[str]) -> list[float]:
         """Logits: above 0 a text probably answers the question, and near -11 it is unrelated."""
@@ -21,6 +22,6 @@ class Ranker:
         for start in range(0, len(texts), BATCH):
             encoded = encoder.encode([(question[:400], text) for text in texts[start : start + BATCH]], 256)
             first = np.stack([states[0] for states in encoder.states(encoded)])
-            pooled = np.tanh(encoder.linear("pooler.dense", first))
-            scores += [float(score) for score in encoder.linear("classifier", pooled)[:, 0]]
+            pooled = np.tanh(self._pooler.apply(first))
+            scores += [float(score) for score in self._classifier.apply(pooled)[:, 0]]
         return scores
