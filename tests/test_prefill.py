@@ -14,7 +14,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from autoagent.core.errors import Halt
+from autoagent.core.errors import Halt, Refused
 from autoagent.core.events import Notice, Progress, ignore
 from autoagent.core.settings import Settings
 from autoagent.model.connection import Connection
@@ -159,6 +159,13 @@ def test_damaged_weights_are_named_and_the_run_goes_on(name, connect, model, eve
     (folder / name).write_bytes((folder / name).read_bytes()[:-20])
     assert ask(connect(model), LONG)[0] > 100
     assert str(folder) in notices(events)[0]
+
+
+def test_weights_with_a_damaged_header_are_refused(model):
+    file = weights_for(model, ignore) / "ffn_up.npy"
+    file.write_bytes(file.read_bytes().replace(b"}", b" ", 1))
+    with pytest.raises(Refused, match="cannot be loaded"):
+        Network(file.parent, threads=2)
 
 
 def test_a_model_with_a_part_that_the_graph_lacks_is_left_to_the_engine(connect, tmp_path, events):

@@ -25,7 +25,7 @@ class Network:
             self._weights = {name: load(name) for name in (*MATRICES, *steps, *norm_names(self.shape.design))}
             self._embeddings, self._mixer = load("token_embd"), load("mixer")
             self._session = OnnxSession(folder / "layer.onnx", threads_each=threads)
-        except (OSError, EOFError, ValueError, TypeError, LookupError, Refused) as error:
+        except Exception as error:  # numpy's errors for a damaged file share no base class
             raise Refused(f"{folder} cannot be loaded; delete it to have it made anew") from error
 
     def read(self, tokens: list[int], known: State | None = None) -> State:
